@@ -1,0 +1,86 @@
+import { deflateSync } from "node:zlib";
+import encodeChunks from "png-chunks-encode";
+import extractChunks from "png-chunks-extract";
+import type { Card } from "../domain/card.js";
+import { LorelogError, messageOf } from "../domain/errors.js";
+import { encodeCard } from "./card.js";
+import { checkLimit } from "./limits.js";
+
+interface Chunk {
+  name: string;
+  data: Uint8Array;
+}
+
+const SIGNATURE_BYTES = 8;
+/** A chunk's length, name and checksum. */
+const FRAME_BYTES = 12;
+/** The first wins. */
+const CARD_KEYWORDS = ["ccv3", "chara"];
+
+const bufferOf = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+export const isPng = (bytes: Uint8Array) => bufferOf(bytes).toString("latin1", 0, 4) === "\x89PNG";
+
+const damaged = (cause: string) =>
+  new LorelogError("invalid_file", `the PNG is damaged (${cause}). Download or export it again.`);
+
+/** The library allocates and copies whatever length a chunk claims, so the claims are checked first. */
+function checkChunkLengths(png: Buffer): void {
+  checkLimit("cardBytes", png.length);
+  for (let offset = SIGNATURE_BYTES, count = 1; offset + FRAME_BYTES <= png.length; count++) {
+    checkLimit("cardParts", count);
+    const isLast = png.toString("latin1", offset + 4, offset + 8) === "IEND";
+    offset += FRAME_BYTES + png.readUInt32BE(offset);
+    if (isLast && offset <= png.length) return;
+  }
+  throw damaged("it is cut short");
+}
+
+function chunksOf(png: Uint8Array): Chunk[] {
+  checkChunkLengths(bufferOf(png));
+  try {
+    return extractChunks(png);
+  } catch (error) {
+    throw damaged(messageOf(error));
+  }
+}
+
+function cardKeywordOf({ name, data }: Chunk): string | undefined {
+  if (name !== "tEXt") return undefined;
+  const start = bufferOf(data).toString("latin1", 0, 8).toLowerCase();
+  return CARD_KEYWORDS.find((keyword) => start.startsWith(`${keyword}\0`));
+}
+
+const imageChunks = (chunks: Chunk[]) => chunks.filter((chunk) => !cardKeywordOf(chunk));
+
+export const withoutCard = (png: Uint8Array): Uint8Array => encodeChunks(imageChunks(chunksOf(png)));
+
+export function unpackPng(png: Uint8Array): { card: Uint8Array; portrait: Uint8Array } {
+  const chunks = chunksOf(png);
+  for (const keyword of CARD_KEYWORDS) {
+    const chunk = chunks.find((candidate) => cardKeywordOf(candidate) === keyword);
+    if (!chunk) continue;
+    const base64 = bufferOf(chunk.data).toString("latin1", keyword.length + 1);
+    return { card: Buffer.from(base64, "base64"), portrait: encodeChunks(imageChunks(chunks)) };
+  }
+  throw new LorelogError(
+    "wrong_file_kind",
+    "it is a PNG image with no character card in it. Image hosts and editors strip the card, so use the original file.",
+  );
+}
+
+/** One grey pixel. */
+const blankPortrait = (): Chunk[] => [
+  { name: "IHDR", data: Uint8Array.of(0, 0, 0, 1, 0, 0, 0, 1, 8, 0, 0, 0, 0) },
+  { name: "IDAT", data: deflateSync(Uint8Array.of(0, 128)) },
+  { name: "IEND", data: new Uint8Array() },
+];
+
+export function writeCardPng(card: Card, portrait?: Uint8Array): Uint8Array {
+  const json = encodeCard(card);
+  const base64 = Buffer.from(JSON.stringify(json)).toString("base64");
+  const keywords = json.spec === "chara_card_v3" ? ["chara", "ccv3"] : ["chara"];
+  const texts = keywords.map((keyword) => ({ name: "tEXt", data: Buffer.from(`${keyword}\0${base64}`, "latin1") }));
+  const image = portrait ? imageChunks(chunksOf(portrait)) : blankPortrait();
+  return encodeChunks(image.toSpliced(-1, 0, ...texts));
+}

@@ -1,0 +1,120 @@
+import { hasCode, LorelogError } from "../domain/errors.js";
+import type { ImportReport } from "../domain/import-report.js";
+import { isJsonObject, type JsonObject } from "../domain/json.js";
+import type { MessageRecord } from "../domain/message.js";
+import type { Transcript } from "../domain/transcript.js";
+import { type ChatHeader, headerMapping, isChatHeader, reportHeader } from "./chat-header.js";
+import { differencesOf } from "./differences.js";
+import { Fields } from "./fields.js";
+import { parseJsonFile, readFields } from "./json-file.js";
+import { checkLimit } from "./limits.js";
+import { decode, encode, originOf } from "./mapping.js";
+import { messageMapping } from "./message.js";
+import { counted, emptyReport, noteOn, type Read, saysSomething } from "./report.js";
+import { dropSecrets } from "./secrets.js";
+
+/** The layout of older group chats, which start with their first message. */
+const HEADLESS = "headless";
+/** What SillyTavern can attach to a message, and would send with it. */
+const attachmentKeys = ["image", "media", "file", "files", "tool_invocations", "bias"];
+
+const NEWLINE = 0x0a;
+const isBlank = (byte: number) => byte === 0x20 || byte === 0x0d || byte === 0x09;
+const hasBom = (bytes: Uint8Array) => bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
+
+/** The lines that are not blank. They stay bytes, so that one cut in the middle of a character spoils no other. */
+export function* linesOf(bytes: Uint8Array): Generator<{ bytes: Uint8Array; number: number }> {
+  const file = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let start = hasBom(file) ? 3 : 0, number = 1; start < file.length; number++) {
+    let first = start;
+    while (isBlank(file[first] ?? NEWLINE)) first++;
+    const found = file[first] === NEWLINE ? first : file.indexOf(NEWLINE, first);
+    const end = found === -1 ? file.length : found;
+    if (first < end) yield { bytes: file.subarray(start, end), number };
+    start = end + 1;
+  }
+}
+
+class ChatReader {
+  readonly report = emptyReport();
+  readonly messages: MessageRecord[] = [];
+  header: ChatHeader | undefined;
+  readonly #attachments = new Set<string>();
+  #undated = 0;
+
+  readLine(bytes: Uint8Array, number: number): void {
+    const line = parseJsonFile(bytes, number);
+    readFields(line, () => {
+      const source = new Fields(line.json);
+      if (!this.header && this.messages.length === 0 && isChatHeader(line.json)) this.#readHeader(source);
+      else this.#readMessage(source);
+    });
+  }
+
+  #readHeader(source: Fields): void {
+    dropSecrets(source.json, this.report, false);
+    this.header = decode(headerMapping, source, undefined);
+    reportHeader(source, this.report);
+  }
+
+  #readMessage(source: Fields): void {
+    const message = decode(messageMapping, source, String(this.messages.length));
+    checkLimit("messages", this.messages.push(message));
+    if (!message.foreign) return;
+    if (message.sentAt === undefined && source.get("send_date")) this.#undated++;
+    const { extra } = source.json;
+    if (!isJsonObject(extra)) return;
+    for (const key of attachmentKeys) if (saysSomething(extra[key])) this.#attachments.add(`extra.${key}`);
+  }
+
+  finishReport(): ImportReport {
+    const { applied, kept } = this.report;
+    applied.unshift({ name: "messages", detail: counted(this.messages.length, "message") });
+    kept.push(...noteOn([...this.#attachments], "attached to messages, but not sent to the model"));
+    if (this.#undated > 0)
+      kept.push({ name: "send_date", detail: `not understood in ${counted(this.#undated, "message")}` });
+    return this.report;
+  }
+}
+
+const emptyHeader = (): ChatHeader => ({
+  settings: {},
+  variables: new Map(),
+  timers: [],
+  foreign: { layout: HEADLESS },
+});
+
+export function decodeChat(bytes: Uint8Array, salvage: boolean): Read<Transcript> {
+  const reader = new ChatReader();
+  let firstFault: LorelogError | undefined;
+  for (const line of linesOf(bytes)) {
+    try {
+      reader.readLine(line.bytes, line.number);
+    } catch (error) {
+      if (!hasCode(error, "invalid_json") && !hasCode(error, "invalid_file")) throw error;
+      if (!salvage) throw new LorelogError(error.code, `${error.message} To take only the good lines, use salvage.`);
+      firstFault ??= error;
+      const detail = error.message.replace(/^line \d+[,:] /, "").replace(/\. [^.]*\.$/, "");
+      checkLimit("damagedLines", reader.report.skipped.push({ name: `line ${line.number}`, detail }));
+    }
+  }
+  // A header among damaged lines is not an empty chat.
+  if (firstFault && reader.messages.length === 0) {
+    throw new LorelogError(firstFault.code, `no message could be salvaged; ${firstFault.message}`);
+  }
+  return { value: { ...(reader.header ?? emptyHeader()), messages: reader.messages }, report: reader.finishReport() };
+}
+
+function headerLines(transcript: Transcript): JsonObject[] {
+  const header = encode(headerMapping, transcript, undefined);
+  const cameWithout = originOf(transcript).layout === HEADLESS && transcript.messages.length > 0;
+  return cameWithout && differencesOf(header, encode(headerMapping, emptyHeader(), undefined)).length === 0
+    ? []
+    : [header];
+}
+
+export function writeChat(transcript: Transcript): string {
+  const header = headerLines(transcript).map((line) => JSON.stringify(line));
+  const messages = transcript.messages.map((message) => JSON.stringify(encode(messageMapping, message, message.id)));
+  return `${header.concat(messages).join("\n")}\n`;
+}

@@ -1,0 +1,79 @@
+import type { ImportReport } from "../domain/import-report.js";
+import type { JsonObject } from "../domain/json.js";
+import type { RegexScript } from "../domain/regex-script.js";
+import { type Codes, type Fields, nameOf, present } from "./fields.js";
+import { checkLimit } from "./limits.js";
+import { decode, encode, type Mapping } from "./mapping.js";
+
+const placements: Codes<RegexScript["targets"][number]> = {
+  "user-input": 1,
+  "ai-output": 2,
+  "slash-command": 3,
+  lore: 5,
+  reasoning: 6,
+};
+const substitutions: Codes<RegexScript["findPlaceholders"]> = { ignored: 0, raw: 1, escaped: 2 };
+
+function stageOf(source: Fields): RegexScript["stage"] {
+  if (source.flag("promptOnly")) return source.flag("markdownOnly") ? "prompt-and-display" : "prompt";
+  return source.flag("markdownOnly") ? "display" : "stored";
+}
+
+const scriptMapping: Mapping<RegexScript, number> = {
+  read(source, index) {
+    const id = source.text("id") || `regex-${index + 1}`;
+    return present({
+      id,
+      name: source.text("scriptName") ?? id,
+      enabled: !source.flag("disabled"),
+      find: source.text("findRegex") ?? "",
+      replacement: source.text("replaceString") ?? "",
+      trim: source.texts("trimStrings"),
+      targets: source.list("placement").flatMap((code) => nameOf(placements, code) ?? []),
+      stage: stageOf(source),
+      findPlaceholders: nameOf(substitutions, source.number("substituteRegex")) ?? "ignored",
+      minDepth: source.number("minDepth"),
+      maxDepth: source.number("maxDepth"),
+    });
+  },
+  write: (script) => ({
+    id: script.id,
+    scriptName: script.name,
+    findRegex: script.find,
+    replaceString: script.replacement,
+    trimStrings: script.trim,
+    placement: script.targets.map((target) => placements[target]),
+    disabled: !script.enabled,
+    markdownOnly: script.stage === "display" || script.stage === "prompt-and-display",
+    promptOnly: script.stage === "prompt" || script.stage === "prompt-and-display",
+    runOnEdit: false,
+    substituteRegex: substitutions[script.findPlaceholders],
+    minDepth: script.minDepth ?? null,
+    maxDepth: script.maxDepth ?? null,
+  }),
+};
+
+export function decodeRegexScripts(sources: readonly Fields[]): RegexScript[] {
+  checkLimit("regexScripts", sources.length);
+  return sources.map((source, index) => decode(scriptMapping, source, index));
+}
+
+export function encodeRegexScripts(scripts: readonly RegexScript[]): JsonObject[] {
+  return scripts.map((script, index) => encode(scriptMapping, script, index));
+}
+
+function whyIdle(script: RegexScript): string | undefined {
+  if (!script.enabled) return "it is disabled";
+  if (script.stage === "display") return "it changes only what a front end displays";
+  if (script.find === "") return "it has no pattern";
+  if (script.targets.every((target) => target === "slash-command")) return "it applies to no message or lore";
+  return undefined;
+}
+
+export function reportRegexScripts(scripts: readonly RegexScript[], report: ImportReport): void {
+  for (const script of scripts) {
+    const reason = whyIdle(script);
+    if (reason) report.kept.push({ name: script.name, detail: `regex script: ${reason}` });
+    else report.applied.push({ name: script.name, detail: `regex script for ${script.targets.join(", ")}` });
+  }
+}
