@@ -1,0 +1,21 @@
+import { Piscina } from "piscina";
+import type { MacroLimits } from "../../domain/macro-limits.js";
+import { noStep, progressWriter } from "../progress-file.js";
+import type { Answer, Request } from "../protocol.js";
+import { MacroIsolate } from "./macro-isolate.js";
+import { MacroPhase } from "./macro-phase.js";
+import { runRegexBatch } from "./regex-batch.js";
+import { RegexIsolate } from "./regex-isolate.js";
+
+const limits: MacroLimits = Piscina.workerData;
+const macros = new MacroIsolate(limits);
+const regexes = new RegexIsolate(limits);
+
+export default function answer(request: Request): Answer {
+  const note = progressWriter(request.id, request.slot);
+  if (request.kind === "regexes") return runRegexBatch(regexes, request, limits, note);
+  const answer = new MacroPhase(macros, JSON.parse(request.payload), limits, note).run();
+  note(noStep);
+  setImmediate(() => macros.prepare());
+  return answer;
+}

@@ -1,0 +1,37 @@
+import { type AnyNode, type Program, parse } from "acorn";
+
+/** A syntax error at an offset, in the shape of acorn's own. */
+export class SyntaxFault extends SyntaxError {
+  readonly pos: number;
+
+  constructor(message: string, pos: number) {
+    super(message);
+    this.pos = pos;
+  }
+}
+
+export interface Visit {
+  node: AnyNode;
+  parent?: Visit;
+}
+
+/** Parses the inside of a sloppy function. Code that passes is balanced, so it cannot leave its wrapper. */
+export function parseBody(code: string): Program {
+  return parse(code, {
+    ecmaVersion: "latest",
+    allowReturnOutsideFunction: true,
+    allowHashBang: false,
+    preserveParens: true,
+  });
+}
+
+/** Every node, property names included, without recursion. */
+export function visitsOf(program: Program): Visit[] {
+  const visits: Visit[] = [{ node: program }];
+  for (const parent of visits) {
+    for (const child of Object.values(parent.node).flat()) {
+      if (typeof child?.type === "string") visits.push({ node: child, parent });
+    }
+  }
+  return visits;
+}
