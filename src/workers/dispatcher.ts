@@ -144,13 +144,13 @@ export class Dispatcher {
 
   #died(lane: Lane, { cause, lost, unavailable }: Death<Task>): void {
     lane.process = undefined;
-    const suspects = cause === "killed" ? [] : lost.filter(({ progress }) => progress);
+    const suspects = lost.filter(({ progress }) => progress);
     // Harmless tasks are short, so the oldest is the likeliest.
     const likeliest = suspects[0]?.task;
     if (likeliest) this.#probation.set(likeliest.owner, true);
 
     for (const { task, progress } of lost.toReversed()) {
-      const proven = task.alone || (task === likeliest && suspects.length === 1);
+      const proven = task.alone || (task === likeliest && suspects.length === 1 && cause !== "killed");
       if (this.#closed) task.reject(closedError());
       else if (unavailable) task.reject(unavailableError(unavailable));
       else if (progress && proven)

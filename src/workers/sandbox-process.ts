@@ -11,7 +11,7 @@ const entry = new URL("../../dist/workers/child/main.js", import.meta.url);
 const outsideSignals = new Set(["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"]);
 
 export interface Death<Task> {
-  /** `hung`: its watchdog named a task. `aborted`: it ended itself. `killed`: nothing points at a task. */
+  /** `hung`: its watchdog named a task. `aborted`: it ended itself. `killed`: perhaps by no task's fault. */
   cause: "hung" | "aborted" | "killed";
   /** Oldest first. Those with `progress` may have caused it. */
   lost: { task: Task; progress?: Progress }[];

@@ -4,7 +4,8 @@ import type { MacroLimits } from "../../domain/macro-limits.js";
 import type { CompiledItem } from "../compiler/compiled-item.js";
 import { itemFilename } from "../isolate/exchange.js";
 import { runtimeSource } from "./runtime-source.js";
-import { type Attempt, attempt, cpuMsOf } from "./time-budget.js";
+import { startStopwatch } from "./thread-clock.js";
+import { type Attempt, attempt } from "./time-budget.js";
 
 const runtimeCode = runtimeSource("macro-runtime.js", "createRuntime()");
 
@@ -113,10 +114,10 @@ export class MacroIsolate {
   #enterRealm(): Realm {
     if (!this.#realm) {
       const { isolate, runtime } = this.#start();
-      const before = cpuMsOf(isolate);
+      const cpuMs = startStopwatch();
       const context = isolate.createContextSync();
       this.#realm = { context, runItem: runtime.runSync(context, { reference: true }), used: false };
-      this.#overheadMs += cpuMsOf(isolate) - before;
+      this.#overheadMs += cpuMs();
     }
     return this.#realm;
   }

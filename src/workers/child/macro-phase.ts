@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { messageOf } from "../../domain/errors.js";
 import type { MacroLimits } from "../../domain/macro-limits.js";
 import type { MacroItem } from "../../domain/script-runner.js";
@@ -51,7 +50,7 @@ export class MacroPhase {
     const nth = this.#timesSeen.get(id) ?? 0;
     this.#timesSeen.set(id, nth + 1);
     const { context, phase } = this.#request;
-    return Number.parseInt(hash("sha256", `${context.seed} ${phase} ${nth} ${id}`).slice(0, 8), 16);
+    return fnv1a(`${id} ${nth} ${phase} ${context.seed}`);
   }
 
   #runItem(item: MacroItem, index: number, seed: number): ItemReply | Failed {
@@ -110,4 +109,10 @@ export class MacroPhase {
       message: `The macro needed more than ${this.#limits.heapMb} MB of memory. Keep less.`,
     };
   }
+}
+
+function fnv1a(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
 }

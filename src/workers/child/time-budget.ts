@@ -1,27 +1,25 @@
 import type ivm from "isolated-vm";
+import { messageOf } from "../../domain/errors.js";
+import { startStopwatch } from "./thread-clock.js";
 
 const freeOverheadMs = 1000;
+/** About one tick of the kernel's clock. */
+const minAllowanceMs = 5;
 
 export type Attempt<T> =
   { end: "returned"; value: T; cpuMs: number } | { end: "threw" | "timeout" | "memory"; error: unknown; cpuMs: number };
 
-export function cpuMsOf(isolate: ivm.Isolate): number {
-  return Number(isolate.cpuTime) / 1e6;
-}
-
 /** Makes one call into an isolate, and says how it ended. */
 export function attempt<T>(isolate: ivm.Isolate, timeoutMs: number, call: () => T): Attempt<T> {
-  const cpuBefore = cpuMsOf(isolate);
+  const cpuMs = startStopwatch();
   const started = performance.now();
   try {
-    const value = call();
-    return { end: "returned", value, cpuMs: cpuMsOf(isolate) - cpuBefore };
+    return { end: "returned", value: call(), cpuMs: cpuMs() };
   } catch (error) {
-    const wallMs = performance.now() - started;
-    if (isolate.isDisposed) return { end: "memory", error, cpuMs: Math.min(wallMs, timeoutMs) };
-    const timedOut =
-      error instanceof Error && error.message === "Script execution timed out." && wallMs > timeoutMs - 1;
-    return { end: timedOut ? "timeout" : "threw", error, cpuMs: cpuMsOf(isolate) - cpuBefore };
+    if (isolate.isDisposed) return { end: "memory", error, cpuMs: cpuMs() };
+    // An author can reject a promise with the same words.
+    const timedOut = messageOf(error) === "Script execution timed out." && performance.now() - started > timeoutMs - 1;
+    return { end: timedOut ? "timeout" : "threw", error, cpuMs: cpuMs() };
   }
 }
 
@@ -49,7 +47,7 @@ export class TimeBudget {
     const allowanceMs = Math.max(
       Math.min(phaseMs - this.#usefulMs, 2 * phaseMs - this.#totalMs),
       this.#leftMs() / 20,
-      2,
+      minAllowanceMs,
     );
     for (let timeoutMs = 1.2 * allowanceMs + 2; ; ) {
       const result = step(Math.ceil(timeoutMs));

@@ -1,4 +1,4 @@
-import { installClock, setClock, timeOfDay } from "./clock.js";
+import { installClock, setClock } from "./clock.js";
 import { type Hooks, type ItemInput, maxLogLineLength, maxMessageLength, type Scene } from "./exchange.js";
 import { draftReply } from "./generated.js";
 import { removeForbiddenGlobals } from "./globals.js";
@@ -6,6 +6,7 @@ import { appended, deleteProperty, keysOf, parse, RealError, realmGlobal, string
 import { createPrintout, display } from "./printout.js";
 import { happens, pick, random, roll, seedRandom } from "./random.js";
 import { draftOf, type Texts, textsOf } from "./table.js";
+import { Tai } from "./tai.js";
 
 /** A compiled item: it takes the hooks and `macroNames`, and gives the function to run. */
 type ItemBody = (hooks: Hooks, ...names: unknown[]) => () => void;
@@ -62,17 +63,7 @@ function runItem(body: ItemBody, input: ItemInput, stage: Stage): string {
   const print = (...values: unknown[]): void => {
     for (let index = 0; index < values.length; index++) hooks.insert(values[index]);
   };
-  const TAI = {
-    vars: vars.methods,
-    store: { chat: store.methods },
-    generated: reply?.view,
-    chat: { ...stage.context.chat },
-    card: { names: [...stage.context.cardNames] },
-    debug: { log: log.add },
-    get time() {
-      return timeOfDay();
-    },
-  };
+  const TAI = new Tai(stage.context, vars.methods, store.methods, reply?.view, log.add);
 
   try {
     seedRandom(input.seed);
