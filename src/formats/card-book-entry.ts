@@ -28,6 +28,7 @@ const extensionFields: [string, string, Json][] = [
   ["caseSensitive", "case_sensitive", null],
   ["matchWholeWords", "match_whole_words", null],
   ["useGroupScoring", "use_group_scoring", null],
+  ["automationId", "automation_id", ""],
   ["role", "role", 0],
   ["sticky", "sticky", null],
   ["cooldown", "cooldown", null],
@@ -38,19 +39,26 @@ const extensionFields: [string, string, Json][] = [
 /** The world entry that SillyTavern makes of a card's. */
 function toWorldEntry(source: Fields, index: number): JsonObject {
   const extensions = source.object("extensions");
+  const comment = source.text("comment") ?? "";
+  // The order of the fields is SillyTavern's, since it is part of `timerHash`.
   const entry: JsonObject = present({
+    uid: source.get("id") ?? index,
     key: source.texts("keys"),
     keysecondary: source.texts("secondary_keys"),
-    comment: source.text("comment") ?? "",
+    comment,
     content: source.text("content"),
     constant: source.flag("constant") ?? false,
+    vectorized: extensions.get("vectorized") ?? false,
     selective: source.flag("selective") ?? false,
+    selectiveLogic: 0,
+    addMemo: comment !== "",
     order: source.number("insertion_order"),
     position: extensions.get("position") ?? (source.get("position") === "before_char" ? 0 : 1),
     disable: !source.flag("enabled"),
-    uid: source.get("id") ?? index,
   });
   for (const [key, own, absent] of extensionFields) entry[key] = extensions.get(own) ?? absent;
+  entry.displayIndex = extensions.get("display_index") ?? index;
+  entry.extensions = extensions.json;
   return entry;
 }
 
@@ -68,6 +76,7 @@ function readConverted(source: Fields, place: EntryPlace): LoreEntry {
 /** An entry of a card's `character_book`. */
 export const cardEntryMapping: Mapping<LoreEntry, EntryPlace> = {
   dialect: "card",
+  keepsKeyOrder: true,
   read: readConverted,
   write(entry) {
     const world = writeWorldEntry(entry);

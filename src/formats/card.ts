@@ -3,7 +3,8 @@ import type { Card } from "../domain/card.js";
 import type { ImportReport } from "../domain/import-report.js";
 import type { JsonObject } from "../domain/json.js";
 import { Fields, present, roleNumbers } from "./fields.js";
-import { embeddedBookMapping, reportLorebook } from "./lorebook.js";
+import { embeddedBookMapping } from "./lorebook.js";
+import { reportLorebook } from "./lorebook-report.js";
 import { decode, encode, type Mapping } from "./mapping.js";
 import { decodeRegexScripts, encodeRegexScripts, reportRegexScripts } from "./regex-script.js";
 import { noteOn, otherExtensions, otherFields } from "./report.js";
@@ -20,12 +21,16 @@ const v2Keys = [...v1Keys, "system_prompt", "post_history_instructions", "altern
 const dataOf = (file: Fields) => (file.has("spec") ? file.object("data") : new Fields({}));
 
 const cardMapping: Mapping<Card, Identity> = {
+  hasParts: true,
   read(file, { fileName, scripts }) {
     const data = dataOf(file);
     const extensions = data.object("extensions");
     const depthPrompt = extensions.object("depth_prompt");
-    const text = (key: string) => data.text(key) ?? file.text(key) ?? "";
+    const text = (key: string) => (key in data.json ? data : file).text(key) ?? "";
     const name = sanitize(text("name")) || (data.has("name") ? data : file).refuse("name", "a character's name");
+    const creatorNotes = file.has("spec")
+      ? data.text("creator_notes")
+      : (file.text("creatorcomment") ?? file.text("creator_notes"));
     const book = { name: `${name}'s Lorebook`, scripts };
     return present({
       name,
@@ -38,7 +43,7 @@ const cardMapping: Mapping<Card, Identity> = {
       examples: text("mes_example"),
       systemPrompt: data.text("system_prompt") ?? "",
       postHistoryInstructions: data.text("post_history_instructions") ?? "",
-      creatorNotes: data.text("creator_notes") ?? file.text("creatorcomment") ?? file.text("creator_notes") ?? "",
+      creatorNotes: creatorNotes ?? "",
       characterVersion: data.text("character_version") ?? "",
       depthPrompt: {
         text: depthPrompt.text("prompt") ?? "",

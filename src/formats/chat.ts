@@ -77,12 +77,7 @@ class ChatReader {
   }
 }
 
-const emptyHeader = (): ChatHeader => ({
-  settings: {},
-  variables: new Map(),
-  timers: [],
-  foreign: { layout: HEADLESS },
-});
+const emptyHeader = (): ChatHeader => ({ settings: {}, variables: new Map(), timers: [] });
 
 export function decodeChat(bytes: Uint8Array, salvage: boolean): Read<Transcript> {
   const reader = new ChatReader();
@@ -102,7 +97,9 @@ export function decodeChat(bytes: Uint8Array, salvage: boolean): Read<Transcript
   if (firstFault && reader.messages.length === 0) {
     throw new LorelogError(firstFault.code, `no message could be salvaged; ${firstFault.message}`);
   }
-  return { value: { ...(reader.header ?? emptyHeader()), messages: reader.messages }, report: reader.finishReport() };
+  // A header that was lost to damage is written anew, since SillyTavern would take the first message for it.
+  const header = reader.header ?? (firstFault ? emptyHeader() : { ...emptyHeader(), foreign: { layout: HEADLESS } });
+  return { value: { ...header, messages: reader.messages }, report: reader.finishReport() };
 }
 
 function headerLines(transcript: Transcript): JsonObject[] {

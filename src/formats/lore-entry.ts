@@ -1,4 +1,4 @@
-import type { JsonObject } from "../domain/json.js";
+import type { Json, JsonObject } from "../domain/json.js";
 import type { LoreEntry, LorePosition } from "../domain/lorebook.js";
 import { type Codes, type Fields, numberOf, present, roleNumbers } from "./fields.js";
 import { cyrb53 } from "./hash.js";
@@ -31,14 +31,26 @@ const scanFlags: [LoreEntry["alsoScans"][number], string][] = [
 ];
 const decoratorLines = { on: "@@activate", off: "@@dont_activate" };
 
+/** A line with three `@` is a fallback, which counts only after a decorator that was not understood. */
+function knownDecorators(lines: readonly string[]): string[] {
+  const known: string[] = [];
+  let needsFallback = false;
+  for (const line of lines) {
+    if (line.startsWith("@@@") && !needsFallback) continue;
+    const decorator = line.replace(/^@@@/, "@@");
+    needsFallback = !Object.values(decoratorLines).some((name) => decorator.startsWith(name));
+    if (!needsFallback) known.push(decorator);
+  }
+  return known;
+}
+
 function splitDecorators(content: string): { text: string; decorators: string[] } {
   if (!content.startsWith("@@")) return { text: content, decorators: [] };
   const lines = content.split("\n");
   const start = lines.findIndex((line) => !line.startsWith("@@"));
-  const isKnown = (line: string) => Object.values(decoratorLines).some((known) => line.startsWith(known));
-  const decorators = lines.slice(0, start === -1 ? undefined : start).filter(isKnown);
-  // SillyTavern leaves a content that is nothing but decorators as it is.
-  return { text: start === -1 ? content : lines.slice(start).join("\n"), decorators };
+  // SillyTavern sends a content that is nothing but decorators as it is.
+  if (start === -1) return { text: content, decorators: knownDecorators(lines) };
+  return { text: lines.slice(start).join("\n"), decorators: knownDecorators(lines.slice(0, start)) };
 }
 
 function forcedBy(decorators: readonly string[]): LoreEntry["forced"] {
@@ -48,6 +60,11 @@ function forcedBy(decorators: readonly string[]): LoreEntry["forced"] {
 
 function contentOf({ text, forced }: LoreEntry): string {
   return forced && forcedBy(splitDecorators(text).decorators) !== forced ? `${decoratorLines[forced]}\n${text}` : text;
+}
+
+/** An id that is a word becomes a number far above those that editors hand out. */
+export function uidOf(id: Json | undefined, fallback: number): number {
+  return numberOf(id) ?? (typeof id === "string" ? 1e12 + (cyrb53(id) % 1e12) : fallback);
 }
 
 function readFilter(source: Fields): LoreEntry["characterFilter"] {
@@ -69,7 +86,7 @@ export const worldEntryMapping: Mapping<LoreEntry, EntryPlace> = {
     const { uid, ...own } = source.json;
     const content = source.has("content") ? text : undefined;
     return present({
-      uid: numberOf(uid) ?? place.uid,
+      uid: uidOf(uid, place.uid),
       title: source.text("comment") ?? "",
       text,
       enabled: !source.flag("disable"),

@@ -10,6 +10,8 @@ export interface Mapping<T, Context = void, Layout extends Json = never> {
   /** Tells apart several mappings of one type. Each ignores the others' `foreign`. */
   dialect?: string;
   keepsKeyOrder?: boolean;
+  /** Whether it decodes and encodes parts by other mappings. */
+  hasParts?: boolean;
   /** An arrangement of the file that would otherwise show as a copy of its texts. */
   layoutOf?(source: Fields, value: T): Layout | undefined;
   read(source: Fields, context: Context): T;
@@ -30,7 +32,45 @@ export function originOf<Layout>(value: Imported): Origin<Layout> {
   return (value.foreign ?? {}) as Origin<Layout>;
 }
 
+/**
+ * The values and objects that the running call has turned into each other. Without them a card would convert each
+ * entry of its book again at every level, both to compare and to check.
+ */
+let converted: { values: Map<JsonObject, Imported>; objects: Map<Imported, JsonObject> } | undefined;
+
+function remembering<T>(mapping: { hasParts?: boolean }, run: () => T): T {
+  if (converted || !mapping.hasParts) return run();
+  converted = { values: new Map(), objects: new Map() };
+  try {
+    return run();
+  } finally {
+    converted = undefined;
+  }
+}
+
 export function decode<T extends Imported, Context, Layout extends Json>(
+  mapping: Mapping<T, Context, Layout>,
+  source: Fields,
+  context: Context,
+): T {
+  const known = converted?.values.get(source.json) as T | undefined;
+  const value = known ?? remembering(mapping, () => readWithOrigin(mapping, source, context));
+  converted?.objects.set(value, source.json);
+  return value;
+}
+
+/** Writes the value as its file had it, but for each difference that would now be read as another value. */
+export function encode<T extends Imported, Context, Layout extends Json>(
+  mapping: Mapping<T, Context, Layout>,
+  value: T,
+  context: Context,
+): JsonObject {
+  const json = converted?.objects.get(value) ?? remembering(mapping, () => writeWithOrigin(mapping, value, context));
+  converted?.values.set(json, value);
+  return json;
+}
+
+function readWithOrigin<T extends Imported, Context, Layout extends Json>(
   mapping: Mapping<T, Context, Layout>,
   source: Fields,
   context: Context,
@@ -46,8 +86,7 @@ export function decode<T extends Imported, Context, Layout extends Json>(
   return value;
 }
 
-/** Writes the value as its file had it, but for each difference that would now be read as another value. */
-export function encode<T extends Imported, Context, Layout extends Json>(
+function writeWithOrigin<T extends Imported, Context, Layout extends Json>(
   mapping: Mapping<T, Context, Layout>,
   value: T,
   context: Context,

@@ -4,7 +4,7 @@ import type { Fields } from "./fields.js";
 import { presetFieldsOf, samplerKeys, textKeys } from "./preset.js";
 import { ACTIVE_ORDER } from "./prompt.js";
 import { reportRegexScripts } from "./regex-script.js";
-import { counted, noteOn, otherExtensions, otherFields } from "./report.js";
+import { counted, noteOn, otherExtensions, otherFields, READ_AS_NUMBER } from "./report.js";
 
 const settingKeys = [
   ...Object.values(textKeys),
@@ -82,11 +82,25 @@ function reportPrompts(preset: Preset, report: ImportReport): void {
   );
 }
 
+/** Where we knowingly read a prompt otherwise than SillyTavern. */
+function reportSpellings(preset: Preset, source: Fields, report: ImportReport): void {
+  const sources = source.objects("prompts");
+  const namesOf = (test: (prompt: PresetPrompt, own: Fields) => unknown) =>
+    preset.prompts.filter((prompt, index) => test(prompt, sources[index] ?? source)).map((prompt) => prompt.name);
+  const isQuoted = (own: Fields) =>
+    ["injection_position", "injection_depth"].some((key) => typeof own.get(key) === "string");
+  const quoted = namesOf((prompt, own) => prompt.inChat && prompt.depth !== undefined && isQuoted(own));
+  const oddRoles = namesOf((prompt, own) => !prompt.role && own.get("role"));
+  report.applied.push(...noteOn(quoted, READ_AS_NUMBER));
+  report.kept.push(...noteOn(oddRoles, "its role is not system, user or assistant, and counts as missing"));
+}
+
 export function reportPreset(preset: Preset, file: Fields, report: ImportReport): void {
   const source = presetFieldsOf(file);
   const given = (keys: string[]) => keys.filter((key) => source.has(key));
   const samplers = Object.values(samplerKeys);
   reportPrompts(preset, report);
+  reportSpellings(preset, source, report);
   reportRegexScripts(preset.regexScripts, report);
   report.applied.push(
     ...noteOn(given(settingKeys), "settings of the prompt"),

@@ -80,6 +80,7 @@ type Identity = Pick<Preset, "name" | "scripts">;
 type Layout = { underData: boolean; keyedPrompts: boolean };
 
 const presetMapping: Mapping<Preset, Identity, Layout> = {
+  hasParts: true,
   layoutOf(file) {
     const underData = isManagerExport(file);
     const keyedPrompts = isJsonObject(presetFieldsOf(file).get("prompts"));

@@ -7,6 +7,8 @@ export interface Read<T> {
   report: ImportReport;
 }
 
+export const READ_AS_NUMBER = "its position or depth is written as text; it is read as a number, unlike in SillyTavern";
+
 export const emptyReport = (): ImportReport => ({ applied: [], kept: [], skipped: [] });
 
 export function counted(count: number, one: string, many = `${one}s`): string {

@@ -6,8 +6,10 @@ const CREDENTIAL =
   /api[_-]?(?:key|token|secret)|proxy[_-]?password|(?:access|auth|bearer)[_-]?(?:token|key)|^authorization$/i;
 /** Names that mean one in a preset, which holds connection settings. */
 const CONNECTION_SECRET =
-  /password|passphrase|secret|credential|cookie|headers|service[_-]?account|(?:^|[_-])token$|^key$|_key$/i;
-const ADDRESS = /url|proxy|endpoint/i;
+  /password|passphrase|secret|credential|cookie|headers|service[_-]?account|(?:^|[_-])token$|(?:access|private|client|session)[_-]?key/i;
+const ADDRESS_NAME = /url|proxy|endpoint/i;
+const ADDRESS = /^https?:\/\/\S+$/i;
+const SECRET_PARAMETER = /^[^=]*(?:key|token|secret|pass|auth|sig|code)/i;
 const REQUEST_BODY = /include_?body/i;
 const SECRET_IN_BODY = /key|password|secret|token(?!s|izer)|authorization/i;
 
@@ -19,7 +21,7 @@ export function dropSecrets(json: Json, report: ImportReport, holdsConnection: b
     if (isJsonObject(json) && isSecret(key, value, holdsConnection)) {
       delete json[key];
       report.skipped.push({ name: path + key, detail: "it may hold a credential, which is never stored" });
-    } else if (typeof value === "string" && ADDRESS.test(key)) {
+    } else if (typeof value === "string" && (ADDRESS_NAME.test(key) || ADDRESS.test(value))) {
       const address = withoutCredentials(value, holdsConnection);
       if (address === value) continue;
       (json as JsonObject)[key] = address;
@@ -35,8 +37,12 @@ function isSecret(key: string, value: Json, holdsConnection: boolean): boolean {
   return CONNECTION_SECRET.test(key) || (REQUEST_BODY.test(key) && SECRET_IN_BODY.test(JSON.stringify(value)));
 }
 
-/** An endpoint's query goes too, since that is where some providers take their key. */
+/** Some providers take their key in the query of the endpoint. */
 function withoutCredentials(address: string, isEndpoint: boolean): string {
-  const bare = address.replace(/^(\s*(?:[a-z][a-z0-9+.-]*:\/\/)?)[^/\s]*@/i, "$1");
-  return isEndpoint && bare.includes("/") ? bare.replace(/[?#].*/s, "") : bare;
+  const bare = address.replace(/^(\s*[a-z]+:\/\/)[^/\s]*@|^[^/\s:]*:[^/\s]*@/i, "$1");
+  const start = bare.indexOf("?");
+  if (!isEndpoint || start === -1 || !bare.includes("/")) return bare;
+  const parameters = bare.slice(start + 1).split("&");
+  const kept = parameters.filter((parameter) => !SECRET_PARAMETER.test(parameter));
+  return bare.slice(0, start) + (kept.length > 0 ? `?${kept.join("&")}` : "");
 }

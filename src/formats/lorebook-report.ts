@@ -1,0 +1,53 @@
+import type { ImportReport } from "../domain/import-report.js";
+import type { Lorebook, LoreEntry } from "../domain/lorebook.js";
+import type { Fields } from "./fields.js";
+import { entrySourcesOf } from "./lorebook.js";
+import { counted, noteOn, otherFields, READ_AS_NUMBER } from "./report.js";
+
+function whyIdle(entry: LoreEntry): string | undefined {
+  if (!entry.enabled || entry.forced === "off") return "it is disabled";
+  if (!entry.constant && !entry.forced && entry.keys.length === 0) return "it has no keys and is not constant";
+  if (entry.probability === 0) return "its probability is 0 or missing";
+  return entry.position ? undefined : "it has no position, so its text is placed nowhere";
+}
+
+/** A card's entry has under `extensions` what a world's entry has at the top. */
+const optionsOf = (entry: Fields) => (entry.has("keys") ? entry.object("extensions") : entry);
+
+function unsupportedParts(entry: Fields): string[] {
+  const options = optionsOf(entry);
+  const parts = [
+    options.flag("vectorized") && "vector search (only its keys activate it)",
+    (options.get("automationId") || options.get("automation_id")) && "its automation id",
+    entry.object("characterFilter").list("tags").length > 0 && "its filter by tags",
+  ];
+  return parts.filter((part) => typeof part === "string");
+}
+
+export function reportLorebook(book: Lorebook, source: Fields, report: ImportReport): void {
+  const sources = entrySourcesOf(book, source);
+  const quoted: string[] = [];
+  let active = 0;
+  for (const [index, entry] of book.entries.entries()) {
+    const name = entry.title || `${book.name}.${entry.uid}`;
+    const own = sources[index] ?? source;
+    const reason = whyIdle(entry);
+    const parts = unsupportedParts(own);
+    if (reason) report.kept.push({ name, detail: `lore entry: ${reason}` });
+    else active++;
+    if (parts.length > 0) report.kept.push({ name, detail: `lore entry: ${parts.join(", ")}` });
+    if (!reason && typeof optionsOf(own).get("position") === "string") quoted.push(name);
+  }
+  const entries = counted(book.entries.length, "lore entry", "lore entries");
+  report.applied.push({ name: book.name, detail: `${active} of ${entries}` }, ...noteOn(quoted, READ_AS_NUMBER));
+
+  const live = new Set(sources.map((entry) => entry.json));
+  const replaced = source.objects("entries").filter((entry) => !live.has(entry.json));
+  report.kept.push(
+    ...noteOn(
+      replaced.map((entry) => entry.text("comment") || `entry ${entry.path.at(-1)}`),
+      "lore entry: a later one has the same id, and replaces it",
+    ),
+    ...otherFields(source, ["entries", "name"], "fields of the book that do not reach the prompt"),
+  );
+}
