@@ -3,10 +3,10 @@ const MIB = 1024 * 1024;
 /** What one imported file may hold. Each is far above real use. */
 export const importLimits = {
   /** Any file, so a caller can refuse a larger one without reading it. */
-  fileBytes: 512 * MIB,
+  fileBytes: 500 * MIB,
   /** A preset, card, lorebook or regex file, or one line of a chat. */
   jsonBytes: 64 * MIB,
-  /** A PNG or CHARX card, and all that is unpacked from it. */
+  /** A PNG or CHARX card, and the portrait that is unpacked from one. */
   cardBytes: 128 * MIB,
   /** PNG chunks, or files in a CHARX archive. */
   cardParts: 50_000,

@@ -59,7 +59,7 @@ class ChatReader {
 
   #readMessage(source: Fields): void {
     const message = decode(messageMapping, source, String(this.messages.length));
-    checkLimit("messages", this.messages.push(message));
+    this.messages.push(message);
     if (!message.foreign) return;
     if (message.sentAt === undefined && source.get("send_date")) this.#undated++;
     const { extra } = source.json;
@@ -79,7 +79,14 @@ class ChatReader {
 
 const emptyHeader = (): ChatHeader => ({ settings: {}, variables: new Map(), timers: [] });
 
+/** Lines are counted before any is parsed, so that the refusal is quick. One is the header. */
+function checkLength(bytes: Uint8Array): void {
+  let messages = -1;
+  for (const _ of linesOf(bytes)) checkLimit("messages", ++messages);
+}
+
 export function decodeChat(bytes: Uint8Array, salvage: boolean): Read<Transcript> {
+  checkLength(bytes);
   const reader = new ChatReader();
   let firstFault: LorelogError | undefined;
   for (const line of linesOf(bytes)) {
@@ -113,5 +120,11 @@ function headerLines(transcript: Transcript): JsonObject[] {
 export function writeChat(transcript: Transcript): string {
   const header = headerLines(transcript).map((line) => JSON.stringify(line));
   const messages = transcript.messages.map((message) => JSON.stringify(encode(messageMapping, message, message.id)));
-  return `${header.concat(messages).join("\n")}\n`;
+  const lines = header.concat(messages);
+  // A longer text is more than one string can hold.
+  checkLimit(
+    "fileBytes",
+    lines.reduce((length, line) => length + line.length + 1, 0),
+  );
+  return `${lines.join("\n")}\n`;
 }

@@ -41,7 +41,9 @@ const telltales: [FileKind | { other: string }, string[]][] = [
 
 function kindOf(json: Json): FileKind | { other: string } {
   if (Array.isArray(json)) {
-    return json.some((item) => isJsonObject(item) && "findRegex" in item) ? "regex" : { other: "some other JSON list" };
+    const holds = (key: string) => json.some((item) => isJsonObject(item) && key in item);
+    if (holds("findRegex")) return "regex";
+    return { other: holds("mes") ? "messages in a JSON list (a chat file has one a line)" : "some other JSON list" };
   }
   if (!isJsonObject(json)) return { other: "a lone JSON value" };
   if (typeof json.spec === "string" && json.spec.startsWith("chara_card")) return "card";

@@ -1,7 +1,7 @@
 import type { ImportReport } from "../domain/import-report.js";
 import type { Preset, PresetPrompt, PromptOrder } from "../domain/preset.js";
 import type { Fields } from "./fields.js";
-import { presetFieldsOf, samplerKeys, textKeys } from "./preset.js";
+import { presetFieldsOf, samplerKeys, textKeys, unknownChoicesIn } from "./preset.js";
 import { ACTIVE_ORDER } from "./prompt.js";
 import { reportRegexScripts } from "./regex-script.js";
 import { counted, noteOn, otherExtensions, otherFields, READ_AS_NUMBER } from "./report.js";
@@ -97,18 +97,18 @@ function reportSpellings(preset: Preset, source: Fields, report: ImportReport): 
 
 export function reportPreset(preset: Preset, file: Fields, report: ImportReport): void {
   const source = presetFieldsOf(file);
-  const given = (keys: string[]) => keys.filter((key) => source.has(key));
-  const samplers = Object.values(samplerKeys);
+  const settings = settingKeys.filter((key) => source.has(key) && !unknownChoicesIn(source).includes(key));
+  const samplers = Object.entries(samplerKeys).flatMap(([name, key]) => (name in preset.samplers ? [key] : []));
   reportPrompts(preset, report);
   reportSpellings(preset, source, report);
   reportRegexScripts(preset.regexScripts, report);
   report.applied.push(
-    ...noteOn(given(settingKeys), "settings of the prompt"),
-    ...noteOn(given(samplers), "samplers, for the model call"),
+    ...noteOn(settings, "settings of the prompt"),
+    ...noteOn(samplers, "samplers, for the model call"),
   );
-  const used = [...settingKeys, ...samplers, "prompts", "prompt_order", "extensions"];
+  const used = [...settings, ...samplers, "prompts", "prompt_order", "extensions"];
   report.kept.push(
     ...otherExtensions(source, ["regex_scripts"]),
-    ...otherFields(source, used, "connection, interface or unknown settings"),
+    ...otherFields(source, used, "connection and interface settings, and others that set nothing here"),
   );
 }

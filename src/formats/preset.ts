@@ -71,6 +71,13 @@ function readPostProcessing(source: Fields): Preset["postProcessing"] {
   return source.get(key) === "claude" ? "merge" : (source.choice(key, postProcessings) ?? "none");
 }
 
+/** The keys whose value is none of their choices, and so reads as the default. */
+export function unknownChoicesIn(source: Fields): string[] {
+  const key = "custom_prompt_post_processing";
+  const unknown = source.get(key) && readPostProcessing(source) === "none" ? [key] : [];
+  return source.choice("names_behavior", namings) ? unknown : [...unknown, "names_behavior"];
+}
+
 const isManagerExport = (file: Fields) => isJsonObject(file.get("data")) && !file.has("prompts");
 
 /** A prompt-manager export has its fields under `data`. */

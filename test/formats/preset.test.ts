@@ -39,6 +39,11 @@ test("samplers are kept, but for those that leave the choice to the provider", (
   expect(value.samplers).toEqual({ temperature: 0.8, topP: 0.9 });
 });
 
+test("a setting that cannot be understood is not reported as applied", () => {
+  const odd = { temperature: "n/a", names_behavior: 7, custom_prompt_post_processing: "zip" };
+  expect(namesIn(readPreset(json({ ...preset, ...odd })).report.kept)).toEqual(Object.keys(odd));
+});
+
 test("a prompt's missing role and null depth stay missing", () => {
   const [prompt] = withPrompt({ role: undefined, injection_position: 1, injection_depth: null }).value.prompts;
   expect([prompt?.inChat, prompt?.role, prompt?.depth]).toEqual([true, undefined, undefined]);

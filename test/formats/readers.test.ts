@@ -22,6 +22,7 @@ test.each([
   [readLorebook, files.regex, /looks like a regex script, not a lorebook/],
   [readAnyFile, json({ input_sequence: "### User" }), /text-completion/],
   [readAnyFile, json({ name: "tool", version: "1.0.0", description: "A package." }), /some other JSON/],
+  [readChat, json([{ mes: "Hello." }]), /messages in a JSON list/],
   [readAnyFile, "<!DOCTYPE html>", /a web page/],
   [readAnyFile, Uint8Array.of(0xff, 0xd8, 0xff, 0xe0), /a JPEG image/],
 ])("the wrong kind of file is told what it looks like (%#)", (read, file, message) => {
@@ -61,6 +62,7 @@ test.each([
   ["prompts", () => json({ prompts: many("prompts", {}) })],
   ["regexScripts", () => json(many("regexScripts", { findRegex: "a" }))],
   ["loreEntries", () => json({ entries: many("loreEntries", {}) })],
+  ["messages", () => [files.chat, ...many("messages", "{}")].join("\n")],
   ["swipes", () => jsonl({ mes: "", swipes: many("swipes", "") })],
   ["damagedLines", () => [files.chat, ...many("damagedLines", "{")].join("\n")],
 ])("past the limit %s a file is refused by that name (%#)", (limit, file) => {

@@ -16,7 +16,7 @@ import {
 import { cardFile, chatLines, lorebookFile, presetFile } from "./arbitrary-files.js";
 import { exported, json, jsonl, meaningOf, parseLines } from "./files.js";
 
-const runs = { seed: 1, numRuns: Number(process.env.PROPERTY_RUNS ?? 150) };
+const runs = { seed: 1, numRuns: 150 };
 const options = { fileName: "file" };
 const presets = presetFile.map((file) => readPreset(json(file), options).value);
 const cards = cardFile.map((file) => readCard(json(file), options).value);
