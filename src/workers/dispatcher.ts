@@ -5,8 +5,9 @@ import { FairQueue } from "./fair-queue.js";
 import type { Answer, Work } from "./protocol.js";
 import { type Death, SandboxProcess } from "./sandbox-process.js";
 
-/** How long an owner's tasks stay out of the shared process after one of them ran away. */
-const probationMs = 60_000;
+/** How long an owner's tasks stay out of the shared process after one of them ran away, or ended a process. */
+const probationMs = { runaway: 60_000, kill: 600_000 };
+const quarantineIdleMs = 60_000;
 /** Deaths that nothing explains, after which a task gives up. */
 const maxDeaths = 5;
 
@@ -49,7 +50,7 @@ export class Dispatcher {
   readonly #quarantine: Lane;
   readonly #queue = new FairQueue<Task>();
   readonly #suspects: Task[] = [];
-  readonly #probation = new LRUCache<string, true>({ max: 4096, ttl: probationMs, ttlResolution: 0 });
+  readonly #probation = new LRUCache<string, true>({ max: 4096, ttl: probationMs.runaway, ttlResolution: 0 });
   #quarantineIdle?: NodeJS.Timeout;
   #starts = 0;
   #closed = false;
@@ -129,7 +130,7 @@ export class Dispatcher {
   }
 
   #answered(lane: Lane, task: Task, answer: Answer): void {
-    if (answer.ranAway) this.#probation.set(task.owner, true);
+    if (answer.ranAway) this.#putOnProbation(task.owner, probationMs.runaway);
     if (lane === this.#quarantine) this.#retireQuarantineLater();
     task.resolve(answer);
     this.#dispatch();
@@ -139,7 +140,7 @@ export class Dispatcher {
     clearTimeout(this.#quarantineIdle);
     this.#quarantineIdle = setTimeout(() => {
       if (this.#quarantine.process?.tasks.length === 0) this.#quarantine.process.kill();
-    }, probationMs).unref();
+    }, quarantineIdleMs).unref();
   }
 
   #died(lane: Lane, { cause, lost, unavailable }: Death<Task>): void {
@@ -147,7 +148,7 @@ export class Dispatcher {
     const suspects = lost.filter(({ progress }) => progress);
     // Harmless tasks are short, so the oldest is the likeliest.
     const likeliest = suspects[0]?.task;
-    if (likeliest) this.#probation.set(likeliest.owner, true);
+    if (likeliest) this.#putOnProbation(likeliest.owner, probationMs.runaway);
 
     for (const { task, progress } of lost.toReversed()) {
       const proven = task.alone || (task === likeliest && suspects.length === 1 && cause !== "killed");
@@ -161,8 +162,12 @@ export class Dispatcher {
   }
 
   #convict(task: Task, kill: Kill): void {
-    this.#probation.set(task.owner, true);
+    this.#putOnProbation(task.owner, probationMs.kill);
     task.resolve({ kill });
+  }
+
+  #putOnProbation(owner: string, ttl: number): void {
+    if (this.#probation.getRemainingTTL(owner) < ttl) this.#probation.set(owner, true, { ttl });
   }
 
   #retry(task: Task, suspected: boolean): void {

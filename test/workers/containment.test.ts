@@ -90,6 +90,12 @@ describe("limits", () => {
     expect(await render(sandbox, items, { store })).toEqual(["macro_store", ""]);
   });
 
+  test("long code in a small heap does not take other items with it", async () => {
+    const long = Array.from({ length: 20 }, (_, n) => `<% void [${`${n},() => {},`.repeat(15_000)}] %>`);
+    const texts = await render(ownSandbox({ limits: { heapMb: 8, phaseMs: 20_000 } }), [...long, "<% 1 %>"]);
+    expect(texts.at(-1)).toBe("1");
+  });
+
   test("a deeply nested value is refused", async () => {
     const nest = '<% let a = []; for (let n = 0; n < 200; n++) a = [a]; TAI.store.chat.set("a", a) %>';
     const brackets = `<% TAI.store.chat.set("a", '"' + "[".repeat(200)) %>`;

@@ -47,14 +47,14 @@ export class MacroIsolate {
     this.#ready = true;
   }
 
-  /** Normally finds the preparing done. */
+  /** Prepares now, if there was no pause since the last task. */
   beginTask(): void {
     this.prepare();
     this.#ready = false;
   }
 
   leaveRealm(): void {
-    if (!this.#realm?.used) return;
+    if (!this.#realm?.used || this.#machine?.isolate.isDisposed) return;
     this.#realm.runItem.release();
     this.#realm.context.release();
     this.#realm = undefined;
@@ -98,6 +98,8 @@ export class MacroIsolate {
   }
 
   #start(): Machine {
+    // Compiling can pass the memory limit too.
+    if (this.#machine?.isolate.isDisposed) this.#dispose();
     if (!this.#machine) {
       const isolate = new ivm.Isolate({ memoryLimit: this.#heapMb });
       const scripts = new LRUCache<CompiledItem, ivm.Script>({
@@ -112,8 +114,8 @@ export class MacroIsolate {
   }
 
   #enterRealm(): Realm {
+    const { isolate, runtime } = this.#start();
     if (!this.#realm) {
-      const { isolate, runtime } = this.#start();
       const cpuMs = startStopwatch();
       const context = isolate.createContextSync();
       this.#realm = { context, runItem: runtime.runSync(context, { reference: true }), used: false };
@@ -124,8 +126,8 @@ export class MacroIsolate {
 
   /** Some memory outlives its context (`Symbol.for`), and would count against later macros. */
   #disposeIfGrown(): void {
-    const heap = this.#machine?.isolate.getHeapStatisticsSync();
-    if (heap && heap.used_heap_size + heap.externally_allocated_size > (this.#heapMb * 2 ** 20) / 3) this.#dispose();
+    const heap = this.#start().isolate.getHeapStatisticsSync();
+    if (heap.used_heap_size + heap.externally_allocated_size > (this.#heapMb * 2 ** 20) / 3) this.#dispose();
   }
 
   #dispose(): void {

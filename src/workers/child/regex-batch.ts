@@ -14,8 +14,10 @@ export function runRegexBatch(
   note: NoteProgress,
 ): Answer {
   if (!stepwise) {
-    note(wholeBatch);
-    const whole = isolate.run(payload, limits.outputBytes, Math.ceil(limits.phaseMs / 5));
+    const whole = new TimeBudget(limits.phaseMs / 5).run((timeoutMs) => {
+      note(wholeBatch);
+      return isolate.run(payload, limits.outputBytes, timeoutMs);
+    });
     if (whole.end === "returned") {
       note(noStep);
       return { payload: whole.value, ranAway: false };
