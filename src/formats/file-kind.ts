@@ -7,7 +7,7 @@ import { isChatHeader } from "./chat-header.js";
 import { type JsonFile, parseJsonFile } from "./json-file.js";
 import { checkLimit } from "./limits.js";
 
-export type FileKind = "preset" | "card" | "lorebook" | "regex" | "chat";
+type FileKind = "preset" | "card" | "lorebook" | "regex" | "chat";
 
 /** A file that holds one JSON value, taken out of its image or archive. */
 export interface Document extends JsonFile {

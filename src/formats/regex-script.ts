@@ -2,6 +2,7 @@ import type { ImportReport } from "../domain/import-report.js";
 import type { JsonObject } from "../domain/json.js";
 import type { RegexScript } from "../domain/regex-script.js";
 import { type Codes, type Fields, nameOf, present } from "./fields.js";
+import { cyrb53 } from "./hash.js";
 import { checkLimit } from "./limits.js";
 import { decode, encode, type Mapping } from "./mapping.js";
 
@@ -19,9 +20,15 @@ function stageOf(source: Fields): RegexScript["stage"] {
   return source.flag("markdownOnly") ? "display" : "stored";
 }
 
-const scriptMapping: Mapping<RegexScript, number> = {
-  read(source, index) {
-    const id = source.text("id") || `regex-${index + 1}`;
+/** From the content, so that scripts of different files do not share one, and importing again gives the same. */
+function derivedId(source: Fields): string {
+  const parts = ["scriptName", "findRegex", "replaceString"].map((key) => source.text(key));
+  return `regex-${cyrb53(JSON.stringify(parts)).toString(36)}`;
+}
+
+const scriptMapping: Mapping<RegexScript> = {
+  read(source) {
+    const id = source.text("id") || derivedId(source);
     return present({
       id,
       name: source.text("scriptName") ?? id,
@@ -55,11 +62,11 @@ const scriptMapping: Mapping<RegexScript, number> = {
 
 export function decodeRegexScripts(sources: readonly Fields[]): RegexScript[] {
   checkLimit("regexScripts", sources.length);
-  return sources.map((source, index) => decode(scriptMapping, source, index));
+  return sources.map((source) => decode(scriptMapping, source, undefined));
 }
 
 export function encodeRegexScripts(scripts: readonly RegexScript[]): JsonObject[] {
-  return scripts.map((script, index) => encode(scriptMapping, script, index));
+  return scripts.map((script) => encode(scriptMapping, script, undefined));
 }
 
 function whyIdle(script: RegexScript): string | undefined {

@@ -165,3 +165,8 @@ test("a regex file holds one script or a list", () => {
     { find: "/--/g", targets: ["ai-output"], stage: "prompt" },
   ]);
 });
+
+test("scripts without an id get different ones, even from different files", () => {
+  const idOf = (findRegex: string) => readRegexScripts(json({ findRegex })).value[0]?.id;
+  expect(idOf("a")).not.toBe(idOf("b"));
+});
