@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { assetRefSchema } from "./asset.js";
+import { personaSchema } from "./persona.js";
+
+export const memberBindingSchema = z.object({
+  card: assetRefSchema,
+  muted: z.boolean(),
+  /** Further books of this character, beside the one that its card links or embeds. */
+  books: z.array(assetRefSchema),
+});
+export type MemberBinding = z.infer<typeof memberBindingSchema>;
+
+/** What a chat builds its prompts from. */
+export const bindingsSchema = z.object({
+  preset: assetRefSchema.nullable(),
+  /** One card, or the members of a group. */
+  members: z.array(memberBindingSchema),
+  group: z.boolean(),
+  persona: personaSchema.nullable(),
+  books: z.array(assetRefSchema),
+});
+export type Bindings = z.infer<typeof bindingsSchema>;
+
+export const noBindings: Bindings = { preset: null, members: [], group: false, persona: null, books: [] };

@@ -1,0 +1,58 @@
+import { z } from "zod";
+import type { Bindings, MemberBinding } from "../domain/bindings.js";
+import { LorelogError } from "../domain/errors.js";
+import { type Persona, personaSchema } from "../domain/persona.js";
+import { personaTable } from "../projections/library.js";
+import { idSchema } from "./arguments.js";
+import { lookUp } from "./lookup.js";
+import type { Shelf } from "./shelf.js";
+
+const memberSchema = z.union([
+  idSchema,
+  z.strictObject({ card: idSchema, muted: z.boolean().optional(), books: z.array(idSchema).optional() }),
+]);
+
+/** Assets are named by id or name. What is left out stays as it is, and `null` unbinds. */
+export const bindingInputSchema = z.strictObject({
+  preset: idSchema.nullable().optional(),
+  card: memberSchema.nullable().optional(),
+  /** In place of `card`: the members of a group chat. */
+  group: z.array(memberSchema).min(1).max(256).optional(),
+  /** A persona, or the id or name of one that the owner has saved. */
+  persona: z.union([idSchema, personaSchema]).nullable().optional(),
+  /** The chat's own lorebooks. */
+  books: z.array(idSchema).max(256).optional(),
+});
+export type BindingInput = z.input<typeof bindingInputSchema>;
+
+export async function resolveBindings(
+  shelf: Shelf,
+  input: z.output<typeof bindingInputSchema>,
+): Promise<Partial<Bindings>> {
+  const { preset, card, group, persona, books } = input;
+  if (card && group)
+    throw new LorelogError("invalid_argument", 'A chat has either a "card" or a "group". Leave one out.');
+  const bookRefs = (references: string[]) => Promise.all(references.map((book) => shelf.ref("lorebook", book)));
+  const member = async (given: z.output<typeof memberSchema>): Promise<MemberBinding> => {
+    const { card, muted = false, books = [] } = typeof given === "string" ? { card: given } : given;
+    return { card: await shelf.ref("card", card), muted, books: await bookRefs(books) };
+  };
+
+  const bindings: Partial<Bindings> = {};
+  if (preset !== undefined) bindings.preset = preset === null ? null : await shelf.ref("preset", preset);
+  if (group || card !== undefined) {
+    bindings.members = await Promise.all((group ?? (card ? [card] : [])).map(member));
+    bindings.group = group !== undefined;
+  }
+  if (typeof persona === "string") bindings.persona = savedPersona(shelf, persona);
+  else if (persona !== undefined)
+    bindings.persona = persona?.book ? { ...persona, book: (await shelf.ref("lorebook", persona.book)).id } : persona;
+  if (books) bindings.books = await bookRefs(books);
+  return bindings;
+}
+
+function savedPersona(shelf: Shelf, reference: string): Persona {
+  const saved = (shelf.own(personaTable) ?? []).map(({ id, persona }) => ({ id, name: persona.name, persona }));
+  const cure = "Save it first, or pass the persona itself, as { name, description }.";
+  return lookUp(saved, { noun: "persona", reference, code: "asset_not_found", cure }).persona;
+}

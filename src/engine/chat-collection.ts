@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { defaultOwner } from "../domain/asset.js";
+import type { ImportReport } from "../domain/import-report.js";
+import { type FileInput, readChat } from "../formats/index.js";
+import { type Access, actingOwner } from "./access.js";
+import { fileSchema, idSchema, parseArgument } from "./arguments.js";
+import type { ImportStatus } from "./asset-import.js";
+import { Chat } from "./chat.js";
+import { createChat, type NewChat, newChatSchema } from "./chat-creation.js";
+import { importChat } from "./chat-files.js";
+import { type ChatInfo, infoOf } from "./chat-snapshot.js";
+import { ChatState, soughtChat } from "./chat-state.js";
+import { lookUp, onlyOne } from "./lookup.js";
+
+const importOptionsSchema = newChatSchema.extend({
+  /** Named in errors. */
+  fileName: z.string().optional(),
+  /** Take the good lines of a damaged file; the report lists the rest. */
+  salvage: z.boolean().optional(),
+});
+export type ChatImportOptions = z.input<typeof importOptionsSchema>;
+
+export type ImportedChat = Chat & { readonly status: ImportStatus; readonly report: ImportReport };
+
+/** The chats that the caller can see. */
+export class ChatCollection {
+  readonly #access: Access;
+
+  constructor(access: Access) {
+    this.#access = access;
+  }
+
+  /** The chat opens with its card's greeting. An id that the owner already has is an `id_conflict`. */
+  create(chat: NewChat = {}): Promise<Chat> {
+    const { runtime } = this.#access;
+    return runtime.call(async () => {
+      const input = parseArgument(newChatSchema, chat, "chat");
+      return new Chat(
+        runtime,
+        await createChat(runtime, actingOwner(this.#access, input.owner) ?? defaultOwner, input),
+      );
+    });
+  }
+
+  /** From a SillyTavern chat file. Unless told otherwise, it is bound to the card and book that the file names. */
+  import(file: FileInput, options: ChatImportOptions = {}): Promise<ImportedChat> {
+    const { runtime } = this.#access;
+    return runtime.call(async () => {
+      const { fileName, salvage, ...input } = parseArgument(importOptionsSchema, options, "options");
+      const owner = actingOwner(this.#access, input.owner) ?? defaultOwner;
+      const read = readChat(parseArgument(fileSchema, file, "file"), { fileName, salvage });
+      const { stream, status, report } = await importChat(runtime, owner, read, input);
+      return Object.assign(new Chat(runtime, stream), { status, report });
+    });
+  }
+
+  /** By its exact id. */
+  get(id: string): Promise<Chat> {
+    return this.#access.runtime.call(async () =>
+      onlyOne(await this.#chats(parseArgument(idSchema, id, "id")), soughtChat(id)),
+    );
+  }
+
+  /** By its id or a unique prefix of it, as a person would type it. */
+  find(reference: string): Promise<Chat> {
+    return this.#access.runtime.call(async () => {
+      const exact = await this.#chats(parseArgument(idSchema, reference, "id"));
+      return lookUp(exact.length > 0 ? exact : await this.#chats(), soughtChat(reference));
+    });
+  }
+
+  /** By owner, then by id. */
+  list(): Promise<ChatInfo[]> {
+    const { runtime, owner } = this.#access;
+    return runtime.call(async () => {
+      const chats: ChatInfo[] = [];
+      for (const stream of await runtime.log.streams({ kind: "chat", owner })) {
+        chats.push(infoOf(await ChatState.latest(runtime, stream)));
+      }
+      return chats;
+    });
+  }
+
+  async #chats(alias?: string): Promise<Chat[]> {
+    const { runtime, owner } = this.#access;
+    return (await runtime.log.streams({ kind: "chat", owner, alias })).map((stream) => new Chat(runtime, stream));
+  }
+}

@@ -1,0 +1,86 @@
+import { LorelogError } from "../domain/errors.js";
+import type { Message } from "../domain/message.js";
+import type { NewEvent } from "../events/catalogue.js";
+import type { Stream } from "../events/stream.js";
+import { generationTable, openGenerationTable, type Setup, setupTable } from "../projections/chat-setup.js";
+import { MessageReader } from "../projections/message-reader.js";
+import type { StoreValues } from "../projections/store-values.js";
+import { StreamEvents } from "../projections/stream-events.js";
+import type { View } from "../projections/view.js";
+import { notFound, type Sought } from "./lookup.js";
+import type { Runtime } from "./runtime.js";
+
+/** A chat at one version. It never changes; `with` gives the chat as it would be after more events. */
+export class ChatState {
+  readonly runtime: Runtime;
+  readonly stream: Stream;
+  readonly events: StreamEvents;
+  readonly messages: MessageReader;
+  readonly #messagesView: View;
+  readonly #setupView: View;
+
+  static async latest(runtime: Runtime, stream: Stream): Promise<ChatState> {
+    const [head = 0] = await runtime.log.heads([stream.id]);
+    if (head === 0) throw notFound(soughtChat(stream.alias), []);
+    return ChatState.at(runtime, stream, head);
+  }
+
+  /** Version 0 is a chat that is about to be created. */
+  static async at(runtime: Runtime, stream: Stream, version: number): Promise<ChatState> {
+    const messages = await runtime.views.messages.at(stream.id, version);
+    const setup = await runtime.views.setup.at(stream.id, version);
+    return new ChatState(runtime, stream, new StreamEvents(runtime.log, stream.id, version), messages, setup);
+  }
+
+  private constructor(runtime: Runtime, stream: Stream, events: StreamEvents, messages: View, setup: View) {
+    this.runtime = runtime;
+    this.stream = stream;
+    this.events = events;
+    this.messages = new MessageReader(messages, events);
+    this.#messagesView = messages;
+    this.#setupView = setup;
+  }
+
+  with(events: readonly NewEvent[]): ChatState {
+    if (events.length === 0) return this;
+    const next = this.events.with(events, this.runtime.clock());
+    const added = next.supposed.slice(-events.length);
+    return new ChatState(this.runtime, this.stream, next, this.#messagesView.with(added), this.#setupView.with(added));
+  }
+
+  get version(): number {
+    return this.events.version;
+  }
+
+  get setup(): Setup {
+    return this.#setupView.require(setupTable);
+  }
+
+  get openGeneration() {
+    return this.#setupView.get(openGenerationTable);
+  }
+
+  generation(id: string) {
+    return this.#setupView.get(generationTable, id);
+  }
+
+  async store(): Promise<StoreValues> {
+    const committed = await this.runtime.views.store.at(this.stream.id, this.events.committed);
+    const { supposed } = this.events;
+    return this.runtime.stores.read(supposed.length === 0 ? committed : committed.with(supposed), this.events);
+  }
+
+  async message(id: string): Promise<Message> {
+    const message = await this.messages.get(id);
+    if (message) return message;
+    const cause = this.messages.row(id) ? "was deleted" : "does not exist";
+    throw new LorelogError(
+      "message_not_found",
+      `The message "${id}" ${cause} in the chat "${this.stream.alias}". List its messages to see their ids.`,
+    );
+  }
+}
+
+export function soughtChat(reference: string): Sought {
+  return { noun: "chat", reference, code: "chat_not_found", cure: "Create it, or list the chats to see their ids." };
+}

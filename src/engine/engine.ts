@@ -1,0 +1,97 @@
+import { filter, type Observable } from "rxjs";
+import { z } from "zod";
+import { defaultOwner } from "../domain/asset.js";
+import type { Diagnostic } from "../domain/diagnostic.js";
+import { LorelogError } from "../domain/errors.js";
+import { type FileInput, readAnyFile } from "../formats/index.js";
+import { checkAsset } from "../prompt/index.js";
+import { type Access, actingOwner } from "./access.js";
+import { fileSchema, idSchema, parseArgument } from "./arguments.js";
+import { AssetCollection, CardCollection } from "./asset-collection.js";
+import { ChatCollection } from "./chat-collection.js";
+import { type FeedOptions, type LogEvent, liveEvents, readEvents } from "./feed.js";
+import type { FileOutcome, PathImportOptions } from "./file-batch.js";
+import { Globals } from "./globals.js";
+import { importPaths } from "./path-import.js";
+import { type EngineOptions, type MacroLogLine, Runtime } from "./runtime.js";
+
+/** What one owner sees: its own chats and assets, and the shared assets. */
+export class OwnerView {
+  readonly chats: ChatCollection;
+  readonly presets: AssetCollection<"preset">;
+  readonly cards: CardCollection;
+  readonly lorebooks: AssetCollection<"lorebook">;
+  /** For the administrator, these are the globals of the owner "default". */
+  readonly globals: Globals;
+  /** Each event that is committed after subscribing, by any process. It completes when the engine closes. */
+  readonly events$: Observable<LogEvent>;
+  /** What authors' macros pass to `TAI.debug.log`. It goes nowhere until someone subscribes. */
+  readonly macroLog$: Observable<MacroLogLine>;
+  readonly #access: Access;
+
+  constructor(access: Access) {
+    const { runtime, owner } = access;
+    this.#access = access;
+    this.chats = new ChatCollection(access);
+    this.presets = new AssetCollection(access, "preset");
+    this.cards = new CardCollection(access, "card");
+    this.lorebooks = new AssetCollection(access, "lorebook");
+    this.globals = new Globals(runtime, owner ?? defaultOwner);
+    this.events$ = liveEvents(access);
+    this.macroLog$ = runtime.macroLog$.pipe(filter((line) => owner === undefined || line.owner === owner));
+  }
+
+  /** The stored events, at the reader's own pace. */
+  events(options: FeedOptions = {}): AsyncIterable<LogEvent> {
+    return readEvents(this.#access, options);
+  }
+
+  /** Finds a file's macro syntax errors, unknown placeholders and invalid regexes. It runs and stores nothing. */
+  check(file: FileInput, options: { fileName?: string } = {}): Promise<Diagnostic[]> {
+    const { runtime, owner = defaultOwner } = this.#access;
+    return runtime.call(async () => {
+      const read = readAnyFile(parseArgument(fileSchema, file, "file"), options);
+      if (read.kind !== "chat") return checkAsset(read, { scripts: runtime.sandbox.forOwner(owner) });
+      const name = options.fileName ?? "The file";
+      throw new LorelogError("wrong_file_kind", `${name} is a chat. Check a preset, card, lorebook or regex script.`);
+    });
+  }
+}
+
+/** The administrator's view, which sees every owner's things. */
+export class Engine extends OwnerView {
+  readonly #runtime: Runtime;
+
+  constructor(runtime: Runtime) {
+    super({ runtime, owner: undefined });
+    this.#runtime = runtime;
+  }
+
+  /** A view that can neither reach nor detect another owner's things. */
+  as(owner: string): OwnerView {
+    return new OwnerView({ runtime: this.#runtime, owner: parseArgument(idSchema, owner, "owner") });
+  }
+
+  /** Imports files of any kind, folders of them, and SillyTavern user folders. One bad file does not stop the rest. */
+  importPaths(paths: readonly string[], options: PathImportOptions = {}): Promise<FileOutcome[]> {
+    const runtime = this.#runtime;
+    return runtime.call(() =>
+      importPaths(runtime, paths, { ...options, owner: actingOwner({ runtime, owner: undefined }, options.owner) }),
+    );
+  }
+
+  /** Makes every view again from the log. It is safe while other processes are at work. */
+  rebuild(): Promise<void> {
+    return this.#runtime.call(() => this.#runtime.views.rebuild());
+  }
+
+  /** Waits for the calls under way, and cancels running `generate` calls. */
+  close(): Promise<void> {
+    return this.#runtime.close();
+  }
+}
+
+export async function openEngine(options: EngineOptions): Promise<Engine> {
+  parseArgument(z.object({ dataDir: z.string().min(1) }), options, "options");
+  return new Engine(await Runtime.open(options));
+}

@@ -1,0 +1,102 @@
+import { LRUCache } from "lru-cache";
+import { Observable } from "rxjs";
+import { sharedOwner } from "../domain/asset.js";
+import type { NewEvent } from "../events/catalogue.js";
+import { followFeed } from "../events/follow.js";
+import { type Cursor, type FeedEvent, type RecordedEvent, readPages } from "../events/log.js";
+import type { Stream, StreamKind } from "../events/stream.js";
+import type { Access } from "./access.js";
+import type { Runtime } from "./runtime.js";
+
+/** An event, with the chat, asset or owner that it happened to. */
+export type LogEvent = NewEvent & {
+  kind: StreamKind;
+  id: string;
+  /** Absent for shared assets. */
+  owner?: string;
+  version: number;
+  time: number;
+  /** In the feed of all events: pass it as `after` to go on from here. */
+  cursor?: Cursor;
+};
+
+export interface FeedOptions {
+  /** Start behind this event; by default, at the beginning. */
+  after?: Cursor;
+  /** Wait for new events, until `signal` aborts or the engine closes. */
+  follow?: boolean;
+  signal?: AbortSignal;
+}
+
+const pageSize = 512;
+
+function logEvent(
+  { kind, alias, owner }: Stream,
+  { type, data, version, time, cursor }: RecordedEvent & { cursor?: Cursor },
+): LogEvent {
+  return { kind, id: alias, owner: owner || undefined, version, time, type, data, cursor } as LogEvent;
+}
+
+function ending(runtime: Runtime, signal: AbortSignal | undefined): AbortSignal {
+  return signal ? AbortSignal.any([signal, runtime.closing]) : runtime.closing;
+}
+
+async function* storedEvents(runtime: Runtime, after: Cursor | undefined): AsyncGenerator<FeedEvent> {
+  for (let cursor = after; ; ) {
+    const page = await runtime.call(() => runtime.log.feed(cursor, pageSize));
+    yield* page;
+    if (page.length < pageSize) return;
+    cursor = page.at(-1)?.cursor;
+  }
+}
+
+/** Every event that the caller may see, in the order of the log. */
+export async function* readEvents(
+  { runtime, owner }: Access,
+  { after, follow, signal }: FeedOptions,
+): AsyncGenerator<LogEvent> {
+  const streams = new LRUCache<string, Stream>({ max: 1024 });
+  const end = ending(runtime, signal);
+  for await (const event of follow ? followFeed(runtime.log, after, end) : storedEvents(runtime, after)) {
+    if (follow ? end.aborted : signal?.aborted) return;
+    const stream = streams.get(event.stream) ?? (await runtime.call(() => runtime.log.stream(event.stream)));
+    streams.set(event.stream, stream);
+    if (stream && (owner === undefined || stream.owner === owner || stream.owner === sharedOwner))
+      yield logEvent(stream, event);
+  }
+}
+
+export async function* readChatEvents(
+  runtime: Runtime,
+  stream: Stream,
+  { after = 0, follow, signal }: Omit<FeedOptions, "after"> & { after?: number },
+): AsyncGenerator<LogEvent> {
+  const { log } = runtime;
+  const cursor = await runtime.call(() => log.feedEnd());
+  const [head = 0] = await runtime.call(() => log.heads([stream.id]));
+  const pages = readPages(log, stream.id, after + 1, head);
+  for (let page = await runtime.call(() => pages.next()); !page.done; page = await runtime.call(() => pages.next())) {
+    for (const event of page.value) yield logEvent(stream, event);
+  }
+  if (!follow) return;
+  for await (const event of followFeed(log, cursor, ending(runtime, signal))) {
+    if (event.stream === stream.id && event.version > Math.max(head, after)) yield logEvent(stream, event);
+  }
+}
+
+/** Each subscriber reads the log for itself, from the moment that it subscribes. */
+export function liveEvents(access: Access): Observable<LogEvent> {
+  return new Observable((subscriber) => {
+    const unsubscribed = new AbortController();
+    const pump = async () => {
+      const after = await access.runtime.call(() => access.runtime.log.feedEnd());
+      for await (const event of readEvents(access, { after, follow: true, signal: unsubscribed.signal }))
+        subscriber.next(event);
+    };
+    pump().then(
+      () => subscriber.complete(),
+      (error: unknown) => subscriber.error(error),
+    );
+    return () => unsubscribed.abort();
+  });
+}

@@ -1,0 +1,51 @@
+import { closest, distance } from "fastest-levenshtein";
+import { type ErrorCode, LorelogError } from "../domain/errors.js";
+
+export interface Candidate {
+  id: string;
+  name?: string;
+  owner?: string;
+}
+
+export interface Sought {
+  noun: string;
+  reference: string;
+  code: ErrorCode;
+  cure: string;
+}
+
+/** The one candidate that a reference means: by id, else by name, else by the start of either. */
+export function lookUp<T extends Candidate>(candidates: readonly T[], sought: Sought): T {
+  const { reference } = sought;
+  const lower = reference.toLowerCase();
+  const rules = [
+    ({ id }: T) => id === reference,
+    ({ name }: T) => name === reference,
+    ({ name }: T) => name?.toLowerCase() === lower,
+    ({ id, name }: T) => lower !== "" && (id.startsWith(reference) || name?.toLowerCase().startsWith(lower)),
+  ];
+  for (const rule of rules) {
+    const matches = candidates.filter(rule);
+    if (matches.length > 0) return onlyOne(matches, sought);
+  }
+  throw notFound(sought, candidates);
+}
+
+export function onlyOne<T extends Candidate>(matches: readonly T[], sought: Sought): T {
+  const [match, second] = matches;
+  if (!match) throw notFound(sought, []);
+  if (!second) return match;
+  const ownersDiffer = matches.some(({ owner }) => owner !== match.owner);
+  const shown = matches.slice(0, 5).map(({ id, owner }) => (ownersDiffer ? `${id} (${owner || "shared"})` : id));
+  throw new LorelogError(
+    "ambiguous_id",
+    `"${sought.reference}" fits ${matches.length} ${sought.noun}s: ${shown.join(", ")}. Give the whole id${ownersDiffer ? ", or name the owner" : ""}.`,
+  );
+}
+
+export function notFound({ noun, reference, code, cure }: Sought, candidates: readonly Candidate[]): LorelogError {
+  const names = candidates.flatMap(({ id, name }) => (name === undefined ? [id] : [id, name]));
+  const nearest = names.length > 0 ? closest(reference, names) : undefined;
+  const near = nearest !== undefined && distance(reference, nearest) <= Math.max(2, reference.length / 3);
+  return new LorelogError(code, `There is no ${noun} "${reference}". ${near ? `Did you mean "${nearest}"?` : cure}`);
+}

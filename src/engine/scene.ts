@@ -1,0 +1,128 @@
+import { randomInt } from "node:crypto";
+import type { AssetRef } from "../domain/asset.js";
+import type { MemberBinding } from "../domain/bindings.js";
+import type { Card } from "../domain/card.js";
+import { type ChatSettings, defaultSettings, mergeSettings, type SettingsPatch } from "../domain/chat-settings.js";
+import type { Lorebook } from "../domain/lorebook.js";
+import type { Message } from "../domain/message.js";
+import { type Persona, personaSchema } from "../domain/persona.js";
+import type { Preset } from "../domain/preset.js";
+import type { RegexScript } from "../domain/regex-script.js";
+import type { Setup } from "../projections/chat-setup.js";
+import { globalBookTable, globalRegexTable } from "../projections/library.js";
+import { compilePreset, defaultPlan, type History, type Member, type Plan, type Scene } from "../prompt/index.js";
+import type { ChatState } from "./chat-state.js";
+import type { Shelf } from "./shelf.js";
+
+export interface BoundMember extends Member {
+  readonly binding: MemberBinding;
+}
+
+/** A chat's bound preset and cards, read from one shelf. */
+export interface Cast {
+  shelf: Shelf;
+  setup: Setup;
+  plan: Plan;
+  members: BoundMember[];
+}
+
+export interface Moment {
+  speaker: BoundMember | undefined;
+  swiped?: Message;
+  /** Who `{{user}}` is when no persona is bound; by default, whoever spoke last. */
+  userName?: string;
+  seed?: number;
+  now?: number;
+}
+
+/** All chats that use a version of a preset share its plan, and the plan goes when that version does. */
+const plans = new WeakMap<Preset, Plan>();
+const fullSettings = new WeakMap<SettingsPatch, ChatSettings>();
+const noScripts: RegexScript[] = [];
+const unnamedPersona = personaSchema.parse({ name: "User" });
+
+function derived<Key extends object, Value>(cache: WeakMap<Key, Value>, key: Key, derive: (key: Key) => Value): Value {
+  if (!cache.has(key)) cache.set(key, derive(key));
+  return cache.get(key) as Value;
+}
+
+export function settingsOf({ settings }: Setup): ChatSettings {
+  return derived(fullSettings, settings, (patch) => mergeSettings(defaultSettings, patch));
+}
+
+export function newSeed(): number {
+  return randomInt(2 ** 32);
+}
+
+export async function loadCast(shelf: Shelf, setup: Setup): Promise<Cast> {
+  const { preset } = setup.bindings;
+  const plan = preset ? derived(plans, await shelf.asset("preset", preset), compilePreset) : defaultPlan;
+  const members: BoundMember[] = [];
+  for (const binding of setup.bindings.members) {
+    members.push({ binding, muted: binding.muted, card: await shelf.asset("card", binding.card) });
+  }
+  return { shelf, setup, plan, members };
+}
+
+export function regexScriptsOf({ shelf, plan, members }: Cast): (readonly RegexScript[])[] {
+  return [shelf.own(globalRegexTable) ?? noScripts, plan.regexScripts, ...members.map(({ card }) => card.regexScripts)];
+}
+
+export async function loadScene(state: ChatState, cast: Cast, moment: Moment): Promise<Scene> {
+  const { shelf, setup, plan, members } = cast;
+  const { speaker, swiped, seed = newSeed(), now = state.runtime.clock() } = moment;
+  const history = await historyOf(state);
+  const store = await state.store();
+  const persona = personaOf(setup, moment.userName ?? history.lastUser?.name);
+  const books = (refs: readonly AssetRef[]) => Promise.all(refs.map((ref) => shelf.asset("lorebook", ref)));
+  return {
+    chatId: state.stream.alias,
+    chatSeed: setup.seed,
+    plan,
+    settings: settingsOf(setup),
+    persona,
+    speaker: speaker?.card,
+    group: setup.bindings.group ? members : undefined,
+    books: {
+      chat: await books(setup.bindings.books),
+      persona: await linkedBooks(shelf, persona.book),
+      character: speaker ? [...(await cardBooks(shelf, speaker.card)), ...(await books(speaker.binding.books))] : [],
+      global: await books(shelf.own(globalBookTable) ?? []),
+    },
+    globalRegexScripts: shelf.own(globalRegexTable) ?? noScripts,
+    history,
+    swiped,
+    variables: store.variables,
+    globalVariables: (await shelf.globalVariables()).variables,
+    timers: store.timers,
+    seed,
+    now,
+  };
+}
+
+function personaOf({ bindings }: Setup, userName: string | undefined): Persona {
+  return bindings.persona ?? (userName ? { ...unnamedPersona, name: userName } : unnamedPersona);
+}
+
+async function linkedBooks(shelf: Shelf, name: string | undefined): Promise<Lorebook[]> {
+  const ref = name ? shelf.linked("lorebook", name) : undefined;
+  return ref ? [await shelf.asset("lorebook", ref)] : [];
+}
+
+async function cardBooks(shelf: Shelf, card: Card): Promise<Lorebook[]> {
+  const linked = await linkedBooks(shelf, card.linkedBook);
+  return linked.length === 0 && card.embeddedBook ? [card.embeddedBook] : linked;
+}
+
+export async function historyOf({ messages }: ChatState): Promise<History> {
+  const { count, visibleCount, userCount, first, lastUser, lastCharacter } = messages.timeline;
+  return {
+    count,
+    visibleCount,
+    userCount,
+    first: await messages.get(first),
+    lastUser: await messages.get(lastUser),
+    lastCharacter: await messages.get(lastCharacter),
+    newest: (wanted) => messages.newest(wanted),
+  };
+}

@@ -1,0 +1,125 @@
+import { z } from "zod";
+import type { Diagnostic } from "../domain/diagnostic.js";
+import type { Effects } from "../domain/effects.js";
+import { LorelogError } from "../domain/errors.js";
+import { type GenerationType, generationTypeSchema, type PromptMessage } from "../domain/generation.js";
+import type { Message } from "../domain/message.js";
+import type { Samplers } from "../domain/preset.js";
+import { randomId } from "../domain/random-id.js";
+import { type Built, buildPrompt, emptyTurnText, type Scene } from "../prompt/index.js";
+import { loadTokenizer } from "../prompt/tokenizer.js";
+import { idSchema, seedSchema, textSchema } from "./arguments.js";
+import type { Decision } from "./chat-command.js";
+import type { ChatState } from "./chat-state.js";
+import { joinDecisions, openCast, openImportedChat, storeMessage } from "./message-commands.js";
+import { type BoundMember, type Cast, loadScene, newSeed } from "./scene.js";
+import { nextSpeaker } from "./speaker.js";
+
+export const promptOptionsSchema = z.strictObject({
+  type: generationTypeSchema.default("normal"),
+  /** In a group: the id or name of the card that speaks. The chat chooses by default. */
+  speaker: idSchema.optional(),
+  /** The instruction of a `quiet` generation. */
+  quietPrompt: textSchema.optional(),
+  /** Decides every roll and draw; random by default. */
+  seed: seedSchema.optional(),
+  /** The clock that placeholders and macros see, in milliseconds since 1970. */
+  now: z.int().min(0).max(8.64e15).optional(),
+});
+export type PromptOptions = z.input<typeof promptOptionsSchema>;
+
+/** A chat-completion request, and what went into it. */
+export interface Prompt {
+  messages: PromptMessage[];
+  diagnostics: Diagnostic[];
+  /** The preset's settings for the model call. */
+  maxResponse: number;
+  samplers: Samplers;
+  tokens: number;
+  /** `<book name>.<uid>` of each active lore entry. */
+  activatedLore: string[];
+  /** What placeholders and macros wrote. It is stored when the generation completes. */
+  writes: Effects;
+  speaker?: { id: string; name: string };
+  seed: number;
+}
+
+/** One build, not yet recorded. */
+export interface Turn {
+  /** What must be stored before it: the opening of an imported chat, the stand-in for an empty message. */
+  before: Decision;
+  /** The chat as the build saw it. */
+  seen: ChatState;
+  cast: Cast;
+  speaker: BoundMember | undefined;
+  target: Message | undefined;
+  scene: Scene;
+  built: Built;
+}
+
+export async function buildTurn(state: ChatState, options: z.output<typeof promptOptionsSchema>): Promise<Turn> {
+  const { runtime } = state;
+  const { type, quietPrompt, seed = newSeed(), now = runtime.clock() } = options;
+  const cast = await openCast(state);
+  let before = await openImportedChat(state, cast);
+  const opened = state.with(before.events);
+  const target = await targetOf(opened, type);
+  let seen = withoutReplaced(opened, type, target?.id);
+  const speaker = await nextSpeaker(seen, cast, options.speaker, target);
+  const moment = { speaker, swiped: type === "swipe" ? target : undefined, seed, now };
+  let scene = await loadScene(seen, cast, moment);
+
+  const text = type === "normal" ? emptyTurnText(scene) : undefined;
+  if (text !== undefined) {
+    const standIn = await storeMessage(seen, cast, { id: randomId(), role: "user", text });
+    before = joinDecisions(before, standIn);
+    seen = seen.with(standIn.events);
+    scene = await loadScene(seen, cast, moment);
+  }
+  if (before.globalWrites?.length)
+    scene = { ...scene, globalVariables: overwritten(scene.globalVariables, before.globalWrites) };
+
+  const tools = { scripts: runtime.sandbox.forOwner(state.stream.owner), tokenizer: await loadTokenizer() };
+  return { before, seen, cast, speaker, target, scene, built: await buildPrompt(scene, { type, quietPrompt }, tools) };
+}
+
+function overwritten(variables: Scene["variables"], writes: Effects["variables"]): Scene["variables"] {
+  const result = new Map(variables);
+  for (const { key, value } of writes) {
+    if (value === undefined) result.delete(key);
+    else result.set(key, value);
+  }
+  return result;
+}
+
+/** The message that this type of generation replaces or adds to. */
+async function targetOf(state: ChatState, type: GenerationType): Promise<Message | undefined> {
+  if (type !== "regenerate" && type !== "swipe" && type !== "continue") return undefined;
+  const last = await state.messages.get(state.messages.timeline.last);
+  if (last && (type === "continue" || last.role !== "user")) return last;
+  if (type === "regenerate") return undefined;
+  throw new LorelogError(
+    "no_reply",
+    `The chat "${state.stream.alias}" does not end with a reply to ${type}. Use the type "normal".`,
+  );
+}
+
+/** A reply that is being replaced is out of sight, and so are its writes. */
+export function withoutReplaced(state: ChatState, type: GenerationType, messageId: string | undefined): ChatState {
+  if (type === "continue" || messageId === undefined || state.messages.row(messageId)?.deleted) return state;
+  return state.with([{ type: "message.deleted", data: { messageId } }]);
+}
+
+export function promptOf({ built, scene, speaker }: Turn): Prompt {
+  return {
+    messages: built.messages,
+    diagnostics: built.diagnostics,
+    maxResponse: scene.plan.maxResponse,
+    samplers: structuredClone(scene.plan.samplers),
+    tokens: built.record.tokens,
+    activatedLore: built.record.lore,
+    writes: built.effects,
+    speaker: speaker && { id: speaker.binding.card.id, name: speaker.card.name },
+    seed: scene.seed,
+  };
+}

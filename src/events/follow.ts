@@ -1,0 +1,38 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Cursor, EventLog, FeedEvent } from "./log.js";
+
+const pageSize = 512;
+// File watching misses commits by other processes, so the feed is polled.
+const pollMs = 50;
+
+/** Catches up, then follows live until aborted. It reads only when asked, so a slow reader holds one page. */
+export async function* followFeed(
+  log: EventLog,
+  after: Cursor | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<FeedEvent> {
+  let cursor = after;
+  let behind = true;
+  let wake = () => {};
+  const notice = () => {
+    behind = true;
+    wake();
+  };
+  const commits = log.committed$.subscribe(notice);
+  const poll = setInterval(notice, pollMs);
+  signal.addEventListener("abort", notice);
+  try {
+    while (!signal.aborted) {
+      behind = false;
+      const page = await log.feed(cursor, pageSize);
+      cursor = page.at(-1)?.cursor ?? cursor;
+      yield* page;
+      if (behind || page.length === pageSize) await nextTurn();
+      else await new Promise<void>((resolve) => (wake = resolve));
+    }
+  } finally {
+    clearInterval(poll);
+    commits.unsubscribe();
+    signal.removeEventListener("abort", notice);
+  }
+}

@@ -1,0 +1,44 @@
+import { LRUCache } from "lru-cache";
+import type { AssetKind, Assets } from "../domain/asset.js";
+import type { EventLog } from "../events/log.js";
+import { assetTable } from "./asset-versions.js";
+import type { Projector } from "./projector.js";
+import { StreamEvents } from "./stream-events.js";
+
+/** Assets by version. An import makes a new version, so nothing that was derived from the old one is used again. */
+export class AssetCache {
+  readonly #log: EventLog;
+  readonly #projector: Projector;
+  readonly #values = new LRUCache<string, Assets[AssetKind]>({
+    max: 2048,
+    maxSize: 256 * 2 ** 20,
+    sizeCalculation: (value) => JSON.stringify(value).length,
+  });
+
+  constructor(log: EventLog, projector: Projector) {
+    this.#log = log;
+    this.#projector = projector;
+  }
+
+  /** All callers get the same object, and must not change it. */
+  async value<Kind extends AssetKind>(kind: Kind, stream: string, version: number): Promise<Assets[Kind]> {
+    const key = `${stream}@${version}`;
+    if (!this.#values.has(key)) {
+      const { imported } = await this.row(stream, version);
+      const event = await new StreamEvents(this.#log, stream, version).get(imported, `${kind as AssetKind}.imported`);
+      if (!this.#values.has(key)) this.#values.set(key, event.data.value);
+    }
+    return this.#values.get(key) as Assets[Kind];
+  }
+
+  async picture(stream: string, version: number): Promise<Uint8Array | undefined> {
+    const { picture } = await this.row(stream, version);
+    if (picture === undefined) return undefined;
+    const event = await new StreamEvents(this.#log, stream, version).get(picture, "card.pictured");
+    return Buffer.from(event.data.pngBase64, "base64");
+  }
+
+  async row(stream: string, version: number) {
+    return (await this.#projector.at(stream, version)).require(assetTable);
+  }
+}

@@ -1,0 +1,136 @@
+import type { Draft } from "immer";
+import type { Role } from "../domain/message.js";
+import { type Projection, type Rows, table, type ViewDraft } from "./projection.js";
+
+/** A message without its text. It keeps its identity while only its neighbours change. */
+export interface MessageBody {
+  role: Role;
+  hidden?: boolean;
+  /** The version of its `message.added`. */
+  added: number;
+  /** For each swipe, the versions of the events that hold its text: the latest whole one, then its continuations. */
+  swipes: number[][];
+  swipeIndex?: number;
+}
+
+/** Messages form a linked list, so that any change touches a few rows at any length. */
+export interface MessageRow {
+  previous?: string;
+  next?: string;
+  /** The row of a deleted message stays, so that its id is not taken again. */
+  deleted?: boolean;
+  body: MessageBody;
+}
+
+export interface Timeline {
+  count: number;
+  visibleCount: number;
+  userCount: number;
+  first?: string;
+  last?: string;
+  /** The last visible message of each side. */
+  lastUser?: string;
+  lastCharacter?: string;
+}
+
+export const messageTable = table<MessageRow>("m");
+const timelineTable = table<Timeline>("timeline");
+const emptyTimeline: Timeline = { count: 0, visibleCount: 0, userCount: 0 };
+
+export function timelineOf(view: Rows): Timeline {
+  return view.get(timelineTable) ?? emptyTimeline;
+}
+
+function sideOf({ role }: MessageBody): "lastUser" | "lastCharacter" {
+  return role === "user" ? "lastUser" : "lastCharacter";
+}
+
+/** Counts a message in (1) or out (-1) once the list has been changed. */
+function recount(view: ViewDraft, timeline: Timeline, body: MessageBody, sign: 1 | -1): void {
+  timeline.count += sign;
+  if (body.role === "user") timeline.userCount += sign;
+  if (!body.hidden) {
+    timeline.visibleCount += sign;
+    timeline[sideOf(body)] = lastVisible(view, timeline.last, sideOf(body));
+  }
+  view.put(timelineTable, "", timeline);
+}
+
+function lastVisible(view: Rows, last: string | undefined, side: ReturnType<typeof sideOf>): string | undefined {
+  for (let id = last; id !== undefined; ) {
+    const { body, previous } = view.require(messageTable, id);
+    if (!body.hidden && sideOf(body) === side) return id;
+    id = previous;
+  }
+  return undefined;
+}
+
+/** Makes `previous` and `next` point at `toNext` and `toPrevious`. A missing neighbour is an end of the chat. */
+function relink(
+  view: ViewDraft,
+  timeline: Timeline,
+  { previous, next }: MessageRow,
+  toNext?: string,
+  toPrevious?: string,
+): void {
+  if (previous === undefined) timeline.first = toNext;
+  else view.put(messageTable, previous, { ...view.require(messageTable, previous), next: toNext });
+  if (next === undefined) timeline.last = toPrevious;
+  else view.put(messageTable, next, { ...view.require(messageTable, next), previous: toPrevious });
+}
+
+function changeBody(view: ViewDraft, id: string, recipe: (body: Draft<MessageBody>) => void): void {
+  view.update(messageTable, id, (row) => recipe(row.body));
+}
+
+export const chatMessages: Projection = {
+  name: "messages",
+  version: 1,
+  streams: ["chat"],
+  checkpointEvery: 64,
+  on: {
+    "message.added": (view, { message, after }, { version }) => {
+      const { id, role, hidden, swipeIndex } = message;
+      const timeline = { ...timelineOf(view) };
+      const row: MessageRow = {
+        previous: after ?? timeline.last,
+        next: after === undefined ? undefined : view.require(messageTable, after).next,
+        body: { role, hidden, added: version, swipes: message.swipes.map(() => [version]), swipeIndex },
+      };
+      view.put(messageTable, id, row);
+      relink(view, timeline, row, id, id);
+      recount(view, timeline, row.body, 1);
+    },
+    "message.deleted": (view, { messageId }) => {
+      const timeline = { ...timelineOf(view) };
+      const row = view.require(messageTable, messageId);
+      view.put(messageTable, messageId, { deleted: true, body: row.body });
+      relink(view, timeline, row, row.next, row.previous);
+      recount(view, timeline, row.body, -1);
+    },
+    "message.hidden": (view, { messageId, hidden }) => {
+      const before = view.require(messageTable, messageId).body;
+      changeBody(view, messageId, (body) => {
+        body.hidden = hidden;
+      });
+      recount(view, { ...timelineOf(view) }, before, -1);
+      recount(view, { ...timelineOf(view) }, { ...before, hidden }, 1);
+    },
+    "message.edited": (view, { messageId, swipe }, { version }) =>
+      changeBody(view, messageId, (body) => {
+        body.swipes[swipe] = [version];
+      }),
+    "message.continued": (view, { messageId, swipe }, { version }) =>
+      changeBody(view, messageId, (body) => {
+        body.swipes[swipe]?.push(version);
+      }),
+    "swipe.added": (view, { messageId }, { version }) =>
+      changeBody(view, messageId, (body) => {
+        body.swipes.push([version]);
+      }),
+    "swipe.selected": (view, { messageId, swipe }) =>
+      changeBody(view, messageId, (body) => {
+        body.swipeIndex = swipe;
+      }),
+  },
+};

@@ -1,0 +1,70 @@
+import type { Bindings } from "../domain/bindings.js";
+import { mergeSettings, type SettingsPatch } from "../domain/chat-settings.js";
+import type { RecordedEvent } from "../events/log.js";
+import { type Projection, table, type ViewDraft } from "./projection.js";
+
+export interface Setup {
+  seed: number;
+  createdAt: number;
+  bindings: Bindings;
+  /** Only what differs from the defaults. */
+  settings: SettingsPatch;
+  /** The version of the latest `chat.imported`. */
+  imported?: number;
+  /** It came from a file and has not been used yet. */
+  unopened?: boolean;
+}
+
+/** The chat's lock. It keeps the setup that it began with, which its reply is finished under. */
+export interface OpenGeneration {
+  id: string;
+  expiresAt: number;
+  setup: Setup;
+}
+
+/** The versions of a generation's events. */
+export interface GenerationRow {
+  started: number;
+  ended?: number;
+}
+
+export const setupTable = table<Setup>("setup");
+export const openGenerationTable = table<OpenGeneration>("open");
+export const generationTable = table<GenerationRow>("g");
+
+function change(view: ViewDraft, changes: (setup: Setup) => Partial<Setup>): void {
+  const setup = view.require(setupTable);
+  view.put(setupTable, "", { ...setup, ...changes(setup) });
+}
+
+function end(view: ViewDraft, { id }: { id: string }, { version }: RecordedEvent): void {
+  view.update(generationTable, id, (generation) => {
+    generation.ended = version;
+  });
+  view.remove(openGenerationTable);
+}
+
+/** What a chat is bound to, its settings, and its generations. */
+export const chatSetup: Projection = {
+  name: "chats",
+  version: 1,
+  streams: ["chat"],
+  checkpointEvery: 64,
+  on: {
+    "chat.created": (view, created, { time }) => view.put(setupTable, "", { ...created, createdAt: time }),
+    "chat.forked": (view, _, { time }) => change(view, () => ({ createdAt: time })),
+    "chat.imported": (view, _, { version }) =>
+      change(view, (setup) => ({ imported: version, unopened: setup.unopened ?? true })),
+    "chat.opened": (view) => change(view, () => ({ unopened: false })),
+    "chat.bound": (view, { bindings }) => change(view, (setup) => ({ bindings: { ...setup.bindings, ...bindings } })),
+    "chat.configured": (view, { settings }) =>
+      change(view, (setup) => ({ settings: mergeSettings(setup.settings, settings) })),
+    "generation.started": (view, { id, expiresAt }, { version }) => {
+      view.put(generationTable, id, { started: version });
+      view.put(openGenerationTable, "", { id, expiresAt, setup: view.require(setupTable) });
+    },
+    "generation.completed": end,
+    "generation.failed": end,
+    "generation.cancelled": end,
+  },
+};

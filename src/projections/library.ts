@@ -1,0 +1,49 @@
+import type { AssetKind, AssetRef } from "../domain/asset.js";
+import type { Persona } from "../domain/persona.js";
+import type { RegexScript } from "../domain/regex-script.js";
+import { type Projection, type Rows, table } from "./projection.js";
+
+export interface Listing extends AssetRef {
+  name: string;
+  updatedAt: number;
+}
+
+const listings = table<Listing>("listing");
+/** The ids that bear a name, oldest first. */
+const names = table<string[]>("name");
+export const personaTable = table<{ id: string; persona: Persona }[]>("personas");
+export const globalBookTable = table<AssetRef[]>("books");
+export const globalRegexTable = table<RegexScript[]>("regexes");
+
+export function listingOf(view: Rows, kind: AssetKind, id: string): Listing | undefined {
+  return view.get(listings, `${kind}:${id}`);
+}
+
+export function listingsNamed(view: Rows, kind: AssetKind, name: string): Listing[] {
+  return (view.get(names, `${kind}:${name}`) ?? []).map((id) => view.require(listings, `${kind}:${id}`));
+}
+
+/** What an owner has, by id and by name. Listing it reads no asset. */
+export const library: Projection = {
+  name: "library",
+  version: 1,
+  streams: ["owner"],
+  checkpointEvery: 64,
+  on: {
+    "asset.listed": (view, { kind, asset, name }, { time }) => {
+      const others = (named: string) => (view.get(names, `${kind}:${named}`) ?? []).filter((id) => id !== asset.id);
+      const before = listingOf(view, kind, asset.id);
+      if (before) view.put(names, `${kind}:${before.name}`, others(before.name));
+      view.put(names, `${kind}:${name}`, [...others(name), asset.id]);
+      view.put(listings, `${kind}:${asset.id}`, { ...asset, name, updatedAt: time });
+    },
+    "persona.saved": (view, saved) => {
+      const others = (view.get(personaTable) ?? []).filter(({ id }) => id !== saved.id);
+      view.put(personaTable, "", [...others, saved]);
+    },
+    "globals.changed": (view, { books, regexScripts }) => {
+      if (books) view.put(globalBookTable, "", books);
+      if (regexScripts) view.put(globalRegexTable, "", regexScripts);
+    },
+  },
+};

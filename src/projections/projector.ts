@@ -1,0 +1,92 @@
+import { LRUCache } from "lru-cache";
+import { hasCode } from "../domain/errors.js";
+import { type EventLog, type FeedEvent, readPages } from "../events/log.js";
+import { kindOfStream } from "../events/stream.js";
+import type { Projection } from "./projection.js";
+import { Checkpoint, Fold, View } from "./view.js";
+import type { ViewStore } from "./view-store.js";
+
+/** Gives one projection's view of any stream at any version, and keeps the recent streams' latest in memory. */
+export class Projector {
+  readonly projection: Projection;
+  readonly #log: EventLog;
+  readonly #store: ViewStore;
+  readonly #recent: LRUCache<string, View>;
+
+  constructor(projection: Projection, log: EventLog, store: ViewStore, recentStreams: number) {
+    this.projection = projection;
+    this.#log = log;
+    this.#store = store;
+    this.#recent = new LRUCache({ max: recentStreams });
+  }
+
+  async at(stream: string, version: number): Promise<View> {
+    const known = this.#recent.get(stream);
+    if (known?.version === version) return known;
+    if (!known) await this.#discardIfAhead(stream);
+    const near = known && known.version < version && version - known.version <= this.projection.checkpointEvery;
+    try {
+      const view = await this.#advance(stream, near ? known : this.#saved(stream, version), version);
+      if (view.version > (this.#recent.peek(stream)?.version ?? -1)) this.#recent.set(stream, view);
+      return view;
+    } catch (error) {
+      this.#recent.delete(stream);
+      throw error;
+    }
+  }
+
+  /** Saves the checkpoints that these events complete, for streams that no command here has read. */
+  async follow(events: readonly FeedEvent[]): Promise<void> {
+    const { checkpointEvery, streams } = this.projection;
+    const due = events.filter((event) => event.version % checkpointEvery === 0);
+    for (const [stream, version] of new Map(due.map((event) => [event.stream, event.version]))) {
+      if (streams.includes(kindOfStream(stream))) await this.#advance(stream, this.#saved(stream, version), version);
+    }
+  }
+
+  /** Folds the stream from its first event and swaps the result in, so that readers are never without a view. */
+  async rebuild(stream: string): Promise<void> {
+    const [head = 0] = await this.#log.heads([stream]);
+    const fold = new Fold(this.#view(stream, 0));
+    for await (const page of readPages(this.#log, stream, 1, head)) fold.apply(page);
+    await this.#store.replace(this.projection, stream, head, fold.checkpoints);
+    this.#recent.delete(stream);
+  }
+
+  #saved(stream: string, version: number): View {
+    return this.#view(stream, this.#store.checkpoint(this.projection, stream, version));
+  }
+
+  #view(stream: string, checkpoint: number): View {
+    const load = (version: number, address: string) => this.#store.row(this.projection, stream, version, address);
+    return new View(this.projection, new Checkpoint(checkpoint, load));
+  }
+
+  async #advance(stream: string, start: View, version: number): Promise<View> {
+    let view = start;
+    for await (const page of readPages(this.#log, stream, start.version + 1, version)) {
+      const fold = new Fold(view).apply(page);
+      view = fold.checkpoints.length > 0 && (await this.#save(stream, view, fold)) ? fold.saved() : fold.unsaved();
+    }
+    return view;
+  }
+
+  /** A full disk must not stop reads: the rows stay in memory, and go out with a later checkpoint. */
+  async #save(stream: string, from: View, fold: Fold): Promise<boolean> {
+    try {
+      await this.#store.save(this.projection, stream, from.base.version, fold.checkpoints);
+      return true;
+    } catch (error) {
+      if (hasCode(error, "storage_failed")) return false;
+      throw error;
+    }
+  }
+
+  /** Views that know more than the log are left over from before an older log file was put back. */
+  async #discardIfAhead(stream: string): Promise<void> {
+    const latest = this.#store.checkpoint(this.projection, stream);
+    if (latest === 0) return;
+    const [head = 0] = await this.#log.heads([stream]);
+    if (latest > head) await this.#store.replace(this.projection, stream, latest, []);
+  }
+}

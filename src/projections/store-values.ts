@@ -1,0 +1,135 @@
+import { LRUCache } from "lru-cache";
+import type { VariableWrite } from "../domain/effects.js";
+import type { Json } from "../domain/json.js";
+import type { LoreTimer } from "../domain/lorebook.js";
+import { type JsonPatch, patched, patchesBetween, type StoredWrite } from "../domain/stored-write.js";
+import type { RecordedEvent } from "../events/log.js";
+import type { Rows } from "./projection.js";
+import { type Slot, type SlotRow, slotsOf } from "./store.js";
+import type { StreamEvents } from "./stream-events.js";
+
+interface Held {
+  /** Of the live write. */
+  version: number;
+  /** Of the write that last changed the value, and how many patches lie between that and a whole value. */
+  changedAt: number;
+  depth: number;
+  value: Json | undefined;
+  bytes: number;
+}
+
+/** Below this size, a patch saves nothing. */
+const smallValueBytes = 200;
+/** Bounds the events that reading one value can take. */
+const longestPatchChain = 256;
+
+/** A store's values at one moment. They are shared with other readers, and must not be changed. */
+export class StoreValues {
+  readonly held: ReadonlyMap<Slot, Held>;
+  readonly variables = new Map<string, Json>();
+  readonly timers: readonly LoreTimer[];
+  readonly bytes: number = 0;
+
+  constructor(held: ReadonlyMap<Slot, Held> = new Map()) {
+    this.held = held;
+    this.timers = (held.get(null)?.value ?? []) as LoreTimer[];
+    for (const [slot, { value, bytes }] of held) {
+      if (slot === null || value === undefined) continue;
+      this.variables.set(slot, value);
+      this.bytes += bytes;
+    }
+  }
+
+  bytesAfter(writes: readonly VariableWrite[]): number {
+    return writes.reduce(
+      (sum, { key, value }) => sum + sizeOf(key, value) - (this.held.get(key)?.bytes ?? 0),
+      this.bytes,
+    );
+  }
+
+  /** The writes as the log holds them: a large value as its difference from the one here. */
+  encode(writes: readonly VariableWrite[]): StoredWrite[] | undefined {
+    return writes.length === 0 ? undefined : writes.map((write) => encodeWrite(write, this.held.get(write.key)));
+  }
+}
+
+function sizeOf(key: Slot, value: Json | undefined): number {
+  return value === undefined ? 0 : Buffer.byteLength(`${key}${JSON.stringify(value)}`);
+}
+
+function encodeWrite(write: VariableWrite, base: Held | undefined): StoredWrite {
+  const { key, item, value } = write;
+  if (value === undefined || base?.value === undefined || base.bytes < smallValueBytes) return write;
+  const patches = patchesBetween(base.value, value);
+  const whole = patches[0]?.path.length === 0 || JSON.stringify(patches).length >= sizeOf(key, value);
+  return whole || (patches.length > 0 && base.depth >= longestPatchChain)
+    ? write
+    : { key, item, base: base.changedAt, patches };
+}
+
+/** Reads the values that the store view points at. It reads only the writes that it has not seen last. */
+export class StoreReader {
+  readonly #bySlots = new WeakMap<readonly SlotRow[], StoreValues>();
+  readonly #latest = new LRUCache<string, StoreValues>({
+    max: 512,
+    maxSize: 64 * 2 ** 20,
+    sizeCalculation: (values) => values.bytes + 1,
+  });
+
+  async read(view: Rows, events: StreamEvents): Promise<StoreValues> {
+    const slots = slotsOf(view);
+    const known = this.#bySlots.get(slots);
+    if (known) return known;
+    const latest = this.#latest.get(events.stream);
+    const writeAt = writeFinder(events);
+    const held = new Map<Slot, Held>();
+    for (const [slot, , version] of slots) {
+      const before = latest?.held.get(slot);
+      if (version > 0)
+        held.set(slot, before?.version === version ? before : await resolve(slot, version, before, writeAt));
+    }
+    const values = new StoreValues(held);
+    this.#bySlots.set(slots, values);
+    // A supposed event's version may later belong to another.
+    if (slots.every(([, , version]) => version <= events.committed)) this.#latest.set(events.stream, values);
+    return values;
+  }
+}
+
+type WriteFinder = (slot: Slot, version: number) => Promise<StoredWrite | undefined>;
+
+function writeFinder(events: StreamEvents): WriteFinder {
+  const batches = new Map<number, Map<Slot, StoredWrite>>();
+  return async (slot, version) => {
+    if (!batches.has(version)) batches.set(version, writesOf((await events.pick([version])).get(version)));
+    return batches.get(version)?.get(slot);
+  };
+}
+
+function writesOf(event: RecordedEvent | undefined): Map<Slot, StoredWrite> {
+  const { writes = [], timers } = (event?.data ?? {}) as { writes?: StoredWrite[]; timers?: LoreTimer[] };
+  return new Map<Slot, StoredWrite>(writes.map((write) => [write.key, write])).set(null, { key: "", value: timers });
+}
+
+async function resolve(slot: Slot, version: number, known: Held | undefined, writeAt: WriteFinder): Promise<Held> {
+  const changes: { at: number; patches: JsonPatch[] }[] = [];
+  let root = known;
+  for (let at = version; at !== known?.changedAt; ) {
+    const { base, patches = [], value } = (await writeAt(slot, at)) ?? {};
+    if (base === undefined) {
+      root = { version: at, changedAt: at, depth: 0, value, bytes: 0 };
+      break;
+    }
+    if (patches.length > 0) changes.push({ at, patches });
+    at = base;
+  }
+  const { value: start, changedAt, depth } = root as Held;
+  const value = changes.reduceRight((older, { patches }) => patched(older ?? null, patches), start);
+  return {
+    version,
+    changedAt: changes[0]?.at ?? changedAt,
+    depth: depth + changes.length,
+    value,
+    bytes: sizeOf(slot, value),
+  };
+}

@@ -1,0 +1,50 @@
+import { LorelogError } from "../domain/errors.js";
+import type { EventType, NewEvent } from "../events/catalogue.js";
+import type { EventLog, RecordedEvent } from "../events/log.js";
+
+/** The events that a view's rows point at: those in the log up to one version, then any that are only supposed. */
+export class StreamEvents {
+  readonly stream: string;
+  /** The last version that is really in the log. */
+  readonly committed: number;
+  readonly supposed: readonly RecordedEvent[];
+  readonly #log: EventLog;
+
+  constructor(log: EventLog, stream: string, committed: number, supposed: readonly RecordedEvent[] = []) {
+    this.#log = log;
+    this.stream = stream;
+    this.committed = committed;
+    this.supposed = supposed;
+  }
+
+  get version(): number {
+    return this.committed + this.supposed.length;
+  }
+
+  with(events: readonly NewEvent[], time: number): StreamEvents {
+    const { stream, version } = this;
+    const recorded = events.map((event, index) => ({ ...event, stream, version: version + index + 1, time }));
+    return new StreamEvents(this.#log, stream, this.committed, [...this.supposed, ...recorded]);
+  }
+
+  async pick(versions: Iterable<number>): Promise<Map<number, RecordedEvent>> {
+    const stored = [...new Set(versions)].filter((version) => version <= this.committed);
+    const events = stored.length === 0 ? [] : await this.#log.pick(this.stream, stored);
+    return new Map([...events, ...this.supposed].map((event) => [event.version, event]));
+  }
+
+  async get<Type extends EventType>(version: number, ...types: Type[]): Promise<RecordedEvent<Type>> {
+    return expectEvent((await this.pick([version])).get(version), ...types);
+  }
+}
+
+export function expectEvent<Type extends EventType>(
+  event: RecordedEvent | undefined,
+  ...types: Type[]
+): RecordedEvent<Type> {
+  if (types.includes(event?.type as Type)) return event as RecordedEvent<Type>;
+  throw new LorelogError(
+    "storage_damaged",
+    `A view points at an event that is no ${types.join(" or ")}. Rebuild the views.`,
+  );
+}

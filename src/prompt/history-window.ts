@@ -1,0 +1,137 @@
+import type { PromptMessage } from "../domain/generation.js";
+import { type Message, textOf } from "../domain/message.js";
+import { withoutReturns } from "./card-fields.js";
+import { hasPlaceholderSyntax } from "./placeholders/template.js";
+import type { Chains } from "./regex/chain.js";
+import type { Rewrite, Rewriter } from "./regex/rewriter.js";
+import type { TokenCounter } from "./token-counter.js";
+import type { Workspace } from "./workspace.js";
+
+export interface CountedMessage {
+  readonly message: PromptMessage;
+  readonly tokens: number;
+}
+
+/** A visible message after the prompt's regex scripts. */
+export interface Line {
+  readonly stored: Message;
+  /** Plain text. */
+  text: string;
+  /** The chain that made `text`, if the same chain would make it again. */
+  chainKey?: string;
+  /** How it was last sent, if that took no placeholder. */
+  sent?: CountedMessage & { readonly prefixed: boolean; readonly named: boolean; readonly counter: TokenCounter };
+}
+
+/** Messages keep their identity from turn to turn, so only new ones cost anything. */
+const knownLines = new WeakMap<Message, Line>();
+const firstRead = 64;
+/** Generous guesses, to read enough for the budget at once. */
+const charactersPerToken = 4;
+const charactersPerMessage = 20;
+
+/** The newest part of a chat: as much as the lore scan and the budget turn out to need. */
+export class HistoryWindow {
+  /** Newest first. */
+  readonly lines: Line[] = [];
+  readonly #workspace: Workspace;
+  readonly #chains: Chains;
+  readonly #rewriter: Rewriter;
+  readonly #counter: TokenCounter;
+  #read = 0;
+
+  constructor(workspace: Workspace, chains: Chains, rewriter: Rewriter, counter: TokenCounter) {
+    this.#workspace = workspace;
+    this.#chains = chains;
+    this.#rewriter = rewriter;
+    this.#counter = counter;
+  }
+
+  get complete(): boolean {
+    const { history } = this.#workspace.scene;
+    return this.#read >= history.count || this.lines.length >= history.visibleCount;
+  }
+
+  /** Reads what will probably fill the context, and at least `count` visible messages. */
+  async open(count: number): Promise<void> {
+    const { history, plan } = this.#workspace.scene;
+    const sample = await history.newest(firstRead);
+    const size = sample.reduce((sum, { text }) => sum + text.length + charactersPerMessage, 1);
+    const likely = Math.ceil(((plan.maxContext - plan.maxResponse) * charactersPerToken * sample.length) / size);
+    await this.#readUpTo(Math.max(firstRead, likely, count));
+    while (this.lines.length < count && !this.complete) await this.extend();
+  }
+
+  extend(): Promise<void> {
+    return this.#readUpTo(Math.ceil(this.#read * 1.5));
+  }
+
+  /** The message as it is sent. `asStored` leaves its placeholders alone, and `anonymous` leaves out its `name`. */
+  send(line: Line, { asStored = false, anonymous = false } = {}): CountedMessage {
+    const workspace = this.#workspace;
+    const { stored, sent } = line;
+    const counter = this.#counter;
+    const prefixed = this.#isPrefixed(stored);
+    const named = workspace.scene.plan.names === "field" && stored.name !== "" && !anonymous;
+    if (sent && sent.prefixed === prefixed && sent.named === named && sent.counter === counter) return sent;
+
+    const text = withoutReturns(prefixed ? `${stored.name}: ${line.text}` : line.text);
+    const fixed = !hasPlaceholderSyntax(text);
+    const expand = () => workspace.finish(workspace.expand(workspace.guard(text)));
+    const content = fixed || asStored ? text : (workspace.withinMessageLimits(expand, stored) ?? text);
+    const name = named ? { name: stored.name.replace(/\W/g, "_").slice(0, 64) } : undefined;
+    // Frozen, since later builds hand out the same object.
+    const message = Object.freeze({ role: stored.role, content, ...name });
+    const counted = { message, tokens: counter.message(message), prefixed, named, counter };
+    if (fixed) line.sent = counted;
+    return counted;
+  }
+
+  #isPrefixed({ name, role, ownAvatar }: Message): boolean {
+    const { plan, persona, group } = this.#workspace.scene;
+    if (plan.names === "content") return role !== "system";
+    return (
+      plan.names === "default" && name !== persona.name && (group !== undefined || (ownAvatar && role !== "system"))
+    );
+  }
+
+  async #readUpTo(count: number): Promise<void> {
+    const workspace = this.#workspace;
+    const continues = workspace.type === "continue";
+    const messages = await workspace.scene.history.newest(count);
+    const rewrites: (Rewrite & { line: Line; unchanged: boolean })[] = [];
+    const start = this.lines.length;
+    for (const stored of messages.slice(this.#read)) {
+      if (stored.hidden) continue;
+      const depth = this.lines.length - (continues ? 1 : 0);
+      const chain = this.#chains.for(stored.role === "user" ? "user-input" : "ai-output", depth);
+      const text = workspace.textOf(stored);
+      const known = knownLines.get(stored);
+      const line: Line = known?.chainKey === chain.key && text === stored.text ? known : { stored, text };
+      if (line.chainKey === undefined) rewrites.push({ line, text, chain, unchanged: text === stored.text });
+      this.lines.push(line);
+    }
+    this.#read = count;
+
+    await this.#rewriter.apply(rewrites.reverse(), "message");
+    for (const { line, text, chain, repeatable, unchanged } of rewrites) {
+      line.text = text;
+      if (!repeatable || !unchanged) continue;
+      line.chainKey = chain.key;
+      knownLines.set(line.stored, line);
+    }
+    const [last] = this.lines;
+    if (continues && start === 0 && last) this.lines[0] = await this.#withReasoning(last);
+  }
+
+  /** Only a message that is being continued is sent with its reasoning. */
+  async #withReasoning(line: Line): Promise<Line> {
+    const { stored, text } = line;
+    const { group, speaker } = this.#workspace.scene;
+    if (group && stored.name !== speaker?.name) return line;
+    const thought = textOf(stored.blocks, "think");
+    const reasoning = await this.#rewriter.one(thought, this.#chains.for("reasoning", -1), "message");
+    if (!reasoning) return line;
+    return { stored, text: text ? `<think>${reasoning}</think>\n${text}` : `<think>${reasoning}` };
+  }
+}

@@ -1,0 +1,16 @@
+export { type BuildRequest, type Built, builderVersion, buildPrompt, type Tools } from "./build.js";
+export { checkAsset } from "./check.js";
+export type { Plan } from "./plan.js";
+export { compilePreset, defaultPlan } from "./preset-plan.js";
+export { finishReply, splitReasoning } from "./reply.js";
+export type { History, Member, Scene } from "./scene.js";
+export { chooseSpeaker } from "./speaker.js";
+export {
+  emptyTurnText,
+  needsPreparing,
+  type Prepared,
+  prepareFirstMessage,
+  prepareGreetings,
+  prepareMessage,
+} from "./stored-text.js";
+export type { Tokenizer } from "./token-counter.js";

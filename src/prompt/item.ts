@@ -1,0 +1,43 @@
+import type { Card } from "../domain/card.js";
+import type { Lorebook, LoreEntry } from "../domain/lorebook.js";
+
+/** One preset prompt, card field or lore entry: the only texts in which `<% %>` can run. */
+export interface Item {
+  /** As diagnostics name it. */
+  readonly id: string;
+  readonly text: string;
+  readonly scripts: boolean;
+  /** The name of the card that it belongs to. */
+  readonly card?: string;
+}
+
+export const cardFields = [
+  "systemPrompt",
+  "examples",
+  "description",
+  "personality",
+  "scenario",
+  "postHistoryInstructions",
+  "depthPrompt",
+  "creatorNotes",
+] as const;
+export type CardField = (typeof cardFields)[number];
+
+export function cardItem(card: Card, field: CardField): Item {
+  const text = field === "depthPrompt" ? card.depthPrompt.text : card[field];
+  return { id: `${card.name}.${field}`, text, scripts: card.scripts, card: card.name };
+}
+
+/** The first greeting, then the alternates. */
+export function greetingItems(card: Card): Item[] {
+  return [card.greeting, ...card.alternateGreetings].map((text, index) => ({
+    id: index === 0 ? `${card.name}.greeting` : `${card.name}.alternateGreetings.${index - 1}`,
+    text,
+    scripts: card.scripts,
+    card: card.name,
+  }));
+}
+
+export function loreItem(book: Lorebook, entry: LoreEntry, card?: string): Item {
+  return { id: `${book.name}.${entry.uid}`, text: entry.text, scripts: book.scripts, card };
+}

@@ -1,0 +1,98 @@
+import { LRUCache } from "lru-cache";
+import type { Lorebook, LoreEntry } from "../../domain/lorebook.js";
+import { cached, identityOf } from "../caches.js";
+import { type Item, loreItem } from "../item.js";
+import type { Scene } from "../scene.js";
+import { KeyIndex } from "./key-index.js";
+
+/** An entry of one of a chat's books. */
+export interface Candidate {
+  readonly entry: LoreEntry;
+  readonly item: Item;
+  /** Its place in the order in which entries are considered. */
+  rank: number;
+}
+
+const catalogues = new LRUCache<string, Catalogue>({ maxSize: 200_000, sizeCalculation: ({ size }) => size + 100 });
+
+/** An entry without an order ties with every other, as in SillyTavern. */
+export function byDescendingOrder(a: Candidate, b: Candidate): number {
+  return (b.entry.order ?? Number.NaN) - (a.entry.order ?? Number.NaN) || 0;
+}
+
+/** The books in lists that are each sorted on their own. A book that is bound twice counts once. */
+function sectionsOf({ books, settings }: Scene): Lorebook[][] {
+  const seen = new Set<Lorebook>();
+  const unseen = (list: readonly Lorebook[]) => list.filter((book) => !seen.has(book) && seen.add(book));
+  const [global, chat, persona] = [unseen(books.global), unseen(books.chat), unseen(books.persona)];
+  const character = unseen(books.character);
+  const rest = {
+    evenly: [[...global, ...character]],
+    "character-first": [character, global],
+    "global-first": [global, character],
+  };
+  return [chat, persona, ...rest[settings.lore.strategy]];
+}
+
+/** All the entries that a chat can activate. Chats with the same books share one. */
+export class Catalogue {
+  readonly size: number;
+  /** The entries that no key index can rule out. */
+  readonly always: readonly Candidate[];
+  /** The levels that entries wait for, lowest first. */
+  readonly recursionLevels: readonly number[];
+  /** The deepest scan that an entry asks for itself. */
+  readonly deepestScan: number;
+  readonly alsoScanned: ReadonlySet<LoreEntry["alsoScans"][number]>;
+  readonly #books = new Map<KeyIndex, Candidate[]>();
+  readonly #byHash = new Map<number, Candidate>();
+
+  private constructor(sections: readonly Lorebook[][], ownerOf: (book: Lorebook) => string | undefined) {
+    const all = sections.flatMap((books) =>
+      books.flatMap((book) => this.#shelve(book, ownerOf(book))).sort(byDescendingOrder),
+    );
+    for (const [rank, candidate] of all.entries()) {
+      candidate.rank = rank;
+      cached(this.#byHash, candidate.entry.timerHash, () => candidate);
+    }
+    const levels = all.map(({ entry }) => entry.recursionLevel).filter(Boolean);
+    this.size = all.length;
+    this.always = this.#select((index) => index.always);
+    this.recursionLevels = [...new Set(levels)].sort((a, b) => a - b);
+    this.deepestScan = all.reduce((deepest, { entry }) => Math.max(deepest, entry.scanDepth ?? 0), 0);
+    this.alsoScanned = new Set(all.flatMap(({ entry }) => entry.alsoScans));
+  }
+
+  static of(scene: Scene): Catalogue {
+    const sections = sectionsOf(scene);
+    const ownerOf = (book: Lorebook) => (scene.books.character.includes(book) ? scene.speaker?.name : undefined);
+    const key = JSON.stringify(sections.map((books) => books.map((book) => [identityOf(book), ownerOf(book)])));
+    return cached(catalogues, key, () => new Catalogue(sections, ownerOf));
+  }
+
+  /** The entries with a key that might match in the text. */
+  search(text: string): Candidate[] {
+    return text ? this.#select((index) => index.search(text)) : [];
+  }
+
+  withHash(hash: number): Candidate | undefined {
+    return this.#byHash.get(hash);
+  }
+
+  #shelve(book: Lorebook, owner: string | undefined): Candidate[] {
+    const candidates = book.entries.map((entry) => ({ entry, item: loreItem(book, entry, owner), rank: 0 }));
+    this.#books.set(KeyIndex.of(book), candidates);
+    return candidates;
+  }
+
+  #select(positionsIn: (index: KeyIndex) => readonly number[]): Candidate[] {
+    const selected: Candidate[] = [];
+    for (const [index, candidates] of this.#books) {
+      for (const position of positionsIn(index)) {
+        const candidate = candidates[position];
+        if (candidate) selected.push(candidate);
+      }
+    }
+    return selected;
+  }
+}

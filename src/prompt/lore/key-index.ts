@@ -1,0 +1,72 @@
+import type { Lorebook, LoreEntry } from "../../domain/lorebook.js";
+import { cached, identityOf, textCache } from "../caches.js";
+import { hasPlaceholderSyntax } from "../placeholders/template.js";
+import { fold, keyOf } from "./keys.js";
+
+interface TrieNode {
+  next?: Map<number, TrieNode>;
+  /** Positions in the book. */
+  entries?: number[];
+}
+
+/** A longer clue is looked up by its start, which bounds the work for each character of a text. */
+const longestClue = 16;
+const indexes = new WeakMap<Lorebook, KeyIndex>();
+const searches = textCache<readonly number[]>(8_000_000, (entries) => 4 * entries.length);
+
+/** Undefined when the entry has to be looked at in every scan. */
+function cluesOf({ constant, forced, keys }: LoreEntry): string[] | undefined {
+  if (constant || forced === "on") return undefined;
+  const clues: string[] = [];
+  for (const key of keys.filter(Boolean)) {
+    const own = hasPlaceholderSyntax(key) ? undefined : keyOf(key.trim()).clues;
+    if (!own) return undefined;
+    clues.push(...own);
+  }
+  return clues;
+}
+
+/** Finds the entries of a book that a text might activate, without visiting the others. */
+export class KeyIndex {
+  /** The entries that no search can rule out. */
+  readonly always: number[] = [];
+  readonly #root: TrieNode = {};
+
+  private constructor(book: Lorebook) {
+    for (const [position, entry] of book.entries.entries()) {
+      const clues = entry.enabled ? cluesOf(entry) : [];
+      if (!clues) this.always.push(position);
+      for (const clue of clues ?? []) this.#add(clue, position);
+    }
+  }
+
+  static of(book: Lorebook): KeyIndex {
+    return cached(indexes, book, () => new KeyIndex(book));
+  }
+
+  search(text: string): readonly number[] {
+    return cached(searches, `${identityOf(this)}:${text}`, () => this.#walk(fold(text)));
+  }
+
+  #add(clue: string, position: number): void {
+    let node = this.#root;
+    for (let index = 0; index < Math.min(clue.length, longestClue); index++) {
+      node.next ??= new Map();
+      node = cached(node.next, clue.charCodeAt(index), () => ({}));
+    }
+    node.entries ??= [];
+    node.entries.push(position);
+  }
+
+  #walk(text: string): number[] {
+    const reached = new Set<number[]>();
+    for (let start = 0; start < text.length; start++) {
+      let node: TrieNode | undefined = this.#root;
+      for (let index = start; node && index < text.length; index++) {
+        node = node.next?.get(text.charCodeAt(index));
+        if (node?.entries) reached.add(node.entries);
+      }
+    }
+    return [...new Set([...reached].flat())];
+  }
+}

@@ -1,0 +1,131 @@
+import type { LoreEntry } from "../../domain/lorebook.js";
+import type { AuthorPattern } from "../../domain/script-runner.js";
+import { cached } from "../caches.js";
+import type { Rewriter } from "../regex/rewriter.js";
+import { admit, reveal } from "../sealed-text.js";
+import type { Workspace } from "../workspace.js";
+import type { Candidate } from "./catalogue.js";
+import { containsWord, fold, type Key, keyOf } from "./keys.js";
+
+export type ScannedField = LoreEntry["alsoScans"][number];
+
+/** The plain texts that keys are matched against. */
+export interface ScanSources {
+  /** Newest first. */
+  readonly messages: readonly string[];
+  /** In the order that they are scanned. */
+  readonly fields: ReadonlyMap<ScannedField, string>;
+  readonly injections: readonly string[];
+}
+
+/** The text that some entries are matched against. */
+class ScanText {
+  readonly text: string;
+  readonly regexResults = new Map<string, boolean>();
+  #lowerCase: string | undefined;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  get lowerCase(): string {
+    this.#lowerCase ??= this.text.toLowerCase();
+    return this.#lowerCase;
+  }
+}
+
+interface Keys {
+  readonly primary: readonly (Key | undefined)[];
+  readonly secondary: readonly (Key | undefined)[];
+}
+
+/** Matches keys for one pass of a scan. */
+export class Matcher {
+  readonly #workspace: Workspace;
+  readonly #sources: ScanSources;
+  readonly #depth: number;
+  readonly #recursion: readonly string[];
+  readonly #texts = new Map<string, ScanText>();
+  readonly #keys = new Map<Candidate, Keys>();
+
+  constructor(workspace: Workspace, sources: ScanSources, depth: number, recursion: readonly string[]) {
+    this.#workspace = workspace;
+    this.#sources = sources;
+    this.#depth = depth;
+    this.#recursion = recursion;
+  }
+
+  /** Expands the entries' keys, and runs those that are regexes in one trip to the sandbox. */
+  async prepare(candidates: readonly Candidate[], rewriter: Rewriter): Promise<void> {
+    const wanted = new Map<ScanText, Map<string, AuthorPattern>>();
+    const folds = new Map<ScanText, string>();
+    for (const candidate of candidates) {
+      const keys = this.#expandKeys(candidate);
+      this.#keys.set(candidate, keys);
+      for (const key of [...keys.primary, ...keys.secondary]) {
+        if (!key?.pattern || rewriter.hasFailed(candidate.item.id)) continue;
+        const text = this.#textFor(candidate.entry);
+        const folded = cached(folds, text, () => fold(text.text));
+        if (key.clues && !key.clues.some((clue) => folded.includes(clue))) continue;
+        cached(wanted, text, () => new Map()).set(key.text, { item: candidate.item.id, ...key.pattern });
+      }
+    }
+    if (wanted.size === 0) return;
+    const tests = Array.from(wanted, ([{ text }, patterns]) => ({ text, patterns: [...patterns.values()] }));
+    const outcome = await rewriter.run({ tests });
+    for (const [row, [text, patterns]] of [...wanted].entries()) {
+      for (const [column, key] of [...patterns.keys()].entries()) {
+        text.regexResults.set(key, outcome.tests[row]?.[column] ?? false);
+      }
+    }
+  }
+
+  matches(candidate: Candidate): boolean {
+    const { entry } = candidate;
+    const { primary = [], secondary = [] } = this.#keys.get(candidate) ?? {};
+    const found = (key: Key | undefined) => this.#found(key, entry);
+    if (!primary.some(found)) return false;
+    if (!entry.selective || secondary.length === 0) return true;
+    const holds =
+      entry.logic === "and-any" || entry.logic === "not-any" ? secondary.some(found) : secondary.every(found);
+    return holds === (entry.logic === "and-any" || entry.logic === "and-all");
+  }
+
+  /** For inclusion groups. Deliberate, as in SillyTavern: a key that had to be expanded or trimmed counts as written. */
+  score(candidate: Candidate): number {
+    const { entry } = candidate;
+    const count = (keys: readonly string[]) => keys.filter((key) => this.#found(keyOf(key), entry)).length;
+    if (entry.keys.length === 0) return 0;
+    const secondary = count(entry.secondaryKeys);
+    const counts = entry.logic === "and-any" || (entry.logic === "and-all" && secondary === entry.secondaryKeys.length);
+    return count(entry.keys) + (counts ? secondary : 0);
+  }
+
+  #expandKeys({ entry, item }: Candidate): Keys {
+    const expand = (key: string) => {
+      const text = reveal(this.#workspace.expand(admit(key), { item }));
+      return text ? keyOf(text.trim()) : undefined;
+    };
+    return { primary: entry.keys.map(expand), secondary: entry.secondaryKeys.map(expand) };
+  }
+
+  #found(key: Key | undefined, entry: LoreEntry): boolean {
+    if (!key) return false;
+    const scanned = this.#textFor(entry);
+    if (key.pattern) return scanned.regexResults.get(key.text) ?? false;
+    const settings = this.#workspace.scene.settings.lore;
+    const exact = entry.caseSensitive ?? settings.caseSensitive;
+    const [text, word] = exact ? [scanned.text, key.text] : [scanned.lowerCase, key.lowerCase];
+    return (entry.wholeWords ?? settings.wholeWords) ? containsWord(text, word) : text.includes(word);
+  }
+
+  #textFor({ scanDepth = this.#depth, alsoScans }: LoreEntry): ScanText {
+    return cached(this.#texts, `${scanDepth}${alsoScans}`, () => {
+      if (scanDepth <= 0) return new ScanText("");
+      const { messages, fields, injections } = this.#sources;
+      const chosen = [...fields].filter(([field, text]) => text && alsoScans.includes(field)).map(([, text]) => text);
+      const pieces = [messages.slice(0, scanDepth).join("\n\x01"), ...chosen, ...injections, ...this.#recursion];
+      return new ScanText(`\x01${pieces.join("\n\x01")}`);
+    });
+  }
+}

@@ -1,0 +1,186 @@
+import type { LoreSettings } from "../../domain/chat-settings.js";
+import type { Rewriter } from "../regex/rewriter.js";
+import { reveal } from "../sealed-text.js";
+import { LineTally, type TokenCounter } from "../token-counter.js";
+import type { Workspace } from "../workspace.js";
+import type { Candidate, Catalogue } from "./catalogue.js";
+import { withoutLosers } from "./inclusion-groups.js";
+import { Matcher, type ScanSources } from "./matcher.js";
+import { Timers } from "./timers.js";
+
+export interface ActiveEntry {
+  readonly candidate: Candidate;
+  /** Expanded, as working text. */
+  readonly text: string;
+}
+
+interface ScanTools {
+  readonly workspace: Workspace;
+  readonly rewriter: Rewriter;
+  readonly counter: TokenCounter;
+}
+
+type PassKind = "first" | "recursion" | "deeper";
+
+/** As in SillyTavern. */
+const maxScanDepth = 1000;
+
+/** How many of the newest messages a scan can come to read. */
+export function scanReach(catalogue: Catalogue, settings: LoreSettings): number {
+  if (catalogue.size === 0) return 0;
+  const widest = settings.minActivations > 0 ? (settings.minActivationsMaxDepth || maxScanDepth) + 1 : 0;
+  return Math.min(maxScanDepth, Math.ceil(Math.max(settings.scanDepth, catalogue.deepestScan, widest)));
+}
+
+/** Works out which lore entries are active. */
+export class LoreScan {
+  /** In the order of activation. */
+  readonly active: ActiveEntry[] = [];
+  readonly timers: Timers;
+  readonly #tools: ScanTools;
+  readonly #catalogue: Catalogue;
+  readonly #sources: ScanSources;
+  readonly #settings: LoreSettings;
+  readonly #budget: number;
+  /** Entries with a key that may be in some text of the scan. No other can match. */
+  readonly #suspects: Set<Candidate>;
+  /** Active, or out for good after losing their roll. */
+  readonly #decided = new Set<Candidate>();
+  /** For each pass, the texts of the entries that later passes scan. */
+  readonly #recursion: string[][] = [];
+  readonly #levels: number[];
+  #level: number;
+  #depth: number;
+  #overBudget = false;
+
+  constructor(catalogue: Catalogue, sources: ScanSources, tools: ScanTools) {
+    const { settings, plan, timers, history } = tools.workspace.scene;
+    this.#tools = tools;
+    this.#catalogue = catalogue;
+    this.#sources = sources;
+    this.#settings = settings.lore;
+    const share = Math.round((settings.lore.budgetPercent * (plan.maxContext - plan.maxResponse)) / 100) || 1;
+    this.#budget = Math.min(share, settings.lore.budgetCap || share);
+    this.timers = new Timers(timers, catalogue, history.visibleCount);
+    this.#suspects = new Set([...catalogue.always, ...this.timers.sticky]);
+    [this.#level = 0, ...this.#levels] = catalogue.recursionLevels;
+    this.#depth = settings.lore.scanDepth;
+  }
+
+  async run(): Promise<void> {
+    const { messages, fields, injections } = this.#sources;
+    const reach = Math.max(this.#depth, this.#catalogue.deepestScan);
+    this.#suspect([...messages.slice(0, reach), ...fields.values(), ...injections]);
+    const maxPasses = this.#settings.maxRecursionSteps || Number.POSITIVE_INFINITY;
+    let kind: PassKind | undefined = "first";
+    for (let passes = 0; kind && passes < maxPasses; passes++) {
+      const found = this.#admit(await this.#match(kind));
+      kind = this.#nextPass(kind, found.length > 0);
+      if (kind && found.join("\n") !== "") {
+        this.#recursion.push(found);
+        this.#suspect(found);
+      }
+    }
+    for (const { candidate } of this.active) this.timers.start(candidate);
+  }
+
+  #suspect(texts: readonly string[]): void {
+    for (const text of texts) for (const candidate of this.#catalogue.search(text)) this.#suspects.add(candidate);
+  }
+
+  /** The entries that this pass would activate, sticky ones first. */
+  async #match(kind: PassKind): Promise<Candidate[]> {
+    const { workspace, rewriter } = this.#tools;
+    const { sticky, cooldown } = this.timers;
+    const open = [...this.#suspects]
+      .filter((candidate) => this.#isOpen(candidate, kind))
+      .sort((a, b) => a.rank - b.rank);
+    const needsNoKey = (candidate: Candidate) =>
+      candidate.entry.forced === "on" || candidate.entry.constant || sticky.has(candidate);
+
+    const recursion = kind === "deeper" ? [] : this.#recursion.map((texts) => texts.join("\n"));
+    const matcher = new Matcher(workspace, this.#sources, this.#depth, recursion);
+    await matcher.prepare(
+      open.filter((candidate) => !needsNoKey(candidate) || candidate.entry.group),
+      rewriter,
+    );
+    const matched = open.filter((candidate) => needsNoKey(candidate) || matcher.matches(candidate));
+    return withoutLosers(
+      matched.sort((a, b) => Number(sticky.has(b)) - Number(sticky.has(a))),
+      {
+        sticky,
+        cooldown,
+        active: this.active.map(({ candidate }) => candidate),
+        scoringByDefault: this.#settings.groupScoring,
+        dice: workspace.dice,
+        score: (candidate) => matcher.score(candidate),
+      },
+    );
+  }
+
+  #isOpen(candidate: Candidate, kind: PassKind): boolean {
+    const { enabled, forced, triggers, characterFilter: filter, delay, recursionLevel } = candidate.entry;
+    const { type, scene } = this.#tools.workspace;
+    if (this.#decided.has(candidate) || !enabled || forced === "off") return false;
+    if (triggers.length > 0 && !triggers.includes(type)) return false;
+    if (filter?.names.length && filter.names.includes(scene.speaker?.fileName ?? "") === filter.exclude) return false;
+    if (scene.history.visibleCount < delay) return false;
+    if (this.timers.sticky.has(candidate)) return true;
+    if (this.timers.cooldown.has(candidate)) return false;
+    if (kind !== "recursion") return !recursionLevel;
+    return recursionLevel <= this.#level && !(candidate.entry.excludeRecursion && this.#settings.recursive);
+  }
+
+  /** Rolls for the entries and budgets them. Gives the plain texts that recursion will scan. */
+  #admit(candidates: readonly Candidate[]): string[] {
+    const { workspace, counter } = this.#tools;
+    const earlier = new LineTally(counter);
+    for (const text of candidates.length > 0 ? this.#recursion.toReversed().flat() : []) earlier.add(text);
+    const spent = earlier.cost;
+    const tally = new LineTally(counter);
+    const forRecursion: string[] = [];
+    for (const candidate of candidates) {
+      const { entry, item } = candidate;
+      let plain = entry.text;
+      if (!this.#overBudget || entry.ignoreBudget) {
+        if (!this.#winsRoll(candidate)) {
+          this.#decided.add(candidate);
+          continue;
+        }
+        const text = workspace.expandItem(item);
+        plain = reveal(text);
+        tally.add(plain);
+        if (!entry.ignoreBudget && spent + tally.cost >= this.#budget) {
+          this.#overBudget = true;
+        } else {
+          this.#decided.add(candidate);
+          this.active.push({ candidate, text });
+        }
+      }
+      if (!entry.preventRecursion) forRecursion.push(plain);
+    }
+    return forRecursion;
+  }
+
+  #winsRoll(candidate: Candidate): boolean {
+    const { probability = 100 } = candidate.entry;
+    if (probability >= 100 || this.timers.sticky.has(candidate)) return true;
+    return this.#tools.workspace.dice.fraction() * 100 < probability;
+  }
+
+  #nextPass(kind: PassKind, found: boolean): PassKind | undefined {
+    const { recursive, minActivations, minActivationsMaxDepth } = this.#settings;
+    if (!this.#overBudget) {
+      if (recursive && (found || (kind === "deeper" && this.#recursion.length > 0))) return "recursion";
+      const length = Math.min(this.#tools.workspace.scene.history.visibleCount, maxScanDepth);
+      if (this.active.length < minActivations && this.#depth <= Math.min(length, minActivationsMaxDepth || length)) {
+        this.#suspect(this.#sources.messages.slice(this.#depth, ++this.#depth));
+        return "deeper";
+      }
+    }
+    const level = this.#levels.shift();
+    if (level === undefined) return undefined;
+    this.#level = level;
+    return "recursion";
+  }
+}

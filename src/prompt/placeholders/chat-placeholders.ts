@@ -1,0 +1,113 @@
+import type { Message } from "../../domain/message.js";
+import { exampleBlocks } from "../examples.js";
+import type { CardField } from "../item.js";
+import type { Member } from "../scene.js";
+import { admit, reveal } from "../sealed-text.js";
+import { type Definitions, define, type Environment, integerOf, type Pass, value } from "./definition.js";
+
+function characterOf({ scene, guard }: Environment, { options }: Pass): string {
+  return guard(options.character ?? scene.speaker?.name ?? "");
+}
+
+function userOf({ scene, guard }: Environment): string {
+  return guard(scene.persona.name);
+}
+
+function members(include: (member: Member, environment: Environment) => boolean, alone = characterOf) {
+  return value((environment, pass) => {
+    const names = environment.scene.group
+      ?.filter((member) => include(member, environment))
+      .map(({ card }) => card.name);
+    return names ? environment.guard(names.join(", ")) : alone(environment, pass);
+  });
+}
+
+function field(name: CardField | "persona") {
+  return value((_, { card }) => card?.get(name) ?? "");
+}
+
+function message(find: (environment: Environment) => Message | undefined) {
+  return value((environment) => {
+    const found = find(environment);
+    return found ? environment.guard(environment.textOf(found)) : "";
+  });
+}
+
+function swipeNumber(whileSwiping: (swiped: Message) => number, otherwise: (last: Message) => number) {
+  return value(({ scene: { swiped }, recent: [last] }) => {
+    if (swiped) return whileSwiping(swiped);
+    return last && last.role !== "user" ? otherwise(last) : "";
+  });
+}
+
+function storedCount({ scene }: Environment): number {
+  return scene.history.count + (scene.swiped ? 1 : 0);
+}
+
+export const chatPlaceholders: Definitions = {
+  "user user_card": value(userOf),
+  "char ai_card": value(characterOf),
+  "group charIfNotGroup ctx_card": members(() => true),
+  groupNotMuted: members(({ muted }) => !muted),
+  notChar: members(({ muted, card }, { scene }) => !muted && card.name !== scene.speaker?.name, userOf),
+  this_card: value(({ guard }, { options }) => guard(options.item?.card ?? "")),
+
+  "description charDescription": field("description"),
+  "personality charPersonality": field("personality"),
+  "scenario charScenario": field("scenario"),
+  persona: field("persona"),
+  charPrompt: field("systemPrompt"),
+  charInstruction: field("postHistoryInstructions"),
+  charDepthPrompt: field("depthPrompt"),
+  "creatorNotes charCreatorNotes": field("creatorNotes"),
+  mesExamplesRaw: field("examples"),
+  mesExamples: value((_, { card }) =>
+    exampleBlocks(card?.get("examples") ?? "")
+      .map((block) => `<START>\n${block}\n`)
+      .join(""),
+  ),
+  "charVersion version char_version": value(({ scene }, { card }) =>
+    card ? admit(scene.speaker?.characterVersion ?? "") : "",
+  ),
+  "greeting charFirstMessage": define(0, 1, ({ card }, [index = "0"]) => {
+    const position = integerOf(index);
+    return position === undefined ? undefined : (card?.greeting(position) ?? "");
+  }),
+
+  lastMessage: message(({ recent }) => recent[0]),
+  lastUserMessage: message(({ scene }) => scene.history.lastUser),
+  lastCharMessage: message(({ scene }) => scene.history.lastCharacter),
+  lastMessageId: value(({ scene }) => (scene.history.count > 0 ? scene.history.count - 1 : "")),
+  allChatRange: value((environment) => (storedCount(environment) > 0 ? `0-${storedCount(environment) - 1}` : "")),
+  lastSwipeId: swipeNumber(
+    (swiped) => swiped.swipes.length,
+    (last) => last.swipes.length,
+  ),
+  currentSwipeId: swipeNumber(
+    (swiped) => swiped.swipes.length + 1,
+    (last) => last.swipeIndex + 1,
+  ),
+
+  model: value(({ scene }) => admit(scene.settings.model)),
+  "maxContext maxContextTokens": value(({ scene }) => scene.plan.maxContext),
+  "maxResponse maxResponseTokens": value(({ scene }) => scene.plan.maxResponse),
+  "maxPrompt maxPromptTokens": value(({ scene }) => scene.plan.maxContext - scene.plan.maxResponse),
+  lastGenerationType: value(({ type }) => type),
+  outlet: define(1, 1, ({ environment }, [name = ""]) => environment.outlets.get(reveal(name)) ?? ""),
+
+  authorsNote: value(({ scene: { settings } }) => admit(settings.note.text ?? settings.note.defaultText)),
+  defaultAuthorsNote: value(({ scene }) => admit(scene.settings.note.defaultText)),
+  charAuthorsNote: value(({ scene: { settings, speaker } }) =>
+    admit(settings.note.characters.find(({ fileName }) => fileName === speaker?.fileName)?.text ?? ""),
+  ),
+
+  // The state of SillyTavern's own window, as a fresh install has it.
+  "input firstIncludedMessageId": value(() => ""),
+  firstDisplayedMessageId: value(() => 0),
+  isMobile: value(() => "false"),
+  hasExtension: define(1, 1, (_, [name]) => String(name?.toLowerCase() === "regex")),
+  reasoningPrefix: value(() => "<think>"),
+  reasoningSuffix: value(() => "</think>"),
+  reasoningSeparator: value(() => "\n"),
+  "chatStart chatSeparator exampleSeparator": value(() => "***"),
+};

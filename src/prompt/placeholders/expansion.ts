@@ -1,0 +1,133 @@
+import type { CardFields } from "../card-fields.js";
+import { sealStart } from "../sealed-text.js";
+import { type Environment, type Pass, type PassOptions, takes } from "./definition.js";
+import { type Placeholder, type Template, templateOf } from "./template.js";
+import { isTruthy, resolveShorthand } from "./variable-placeholders.js";
+import { elseMark, vocabulary } from "./vocabulary.js";
+
+const trimMark = /\{\{trim\}\}/i;
+const variableReference = /^([.$])([a-z](?:[\w-]*\w)?)$/i;
+
+/** A body loses the indentation of its first line on every line, and is trimmed. */
+function dedent(text: string): string {
+  const start = text.length - text.trimStart().length;
+  const indent = /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", start) + 1, start))?.[0].length;
+  if (!indent) return text.trim();
+  const lines = text
+    .split("\n")
+    .map((line) => (/^[ \t]*$/.test(line.slice(0, indent)) ? line.slice(indent) : line.trimStart()));
+  return lines.join("\n").trim();
+}
+
+function withoutFinalBreaks(text: string): string {
+  let end = text.length;
+  while (text[end - 1] === "\n") end -= text[end - 2] === "\r" ? 2 : 1;
+  return text.slice(0, end);
+}
+
+function applyTrims(text: string): string {
+  const parts = text.split(trimMark);
+  const trimmed = parts.map((part, index) => {
+    const rest = index > 0 ? part.replace(/^(?:\r?\n)+/, "") : part;
+    return index < parts.length - 1 ? withoutFinalBreaks(rest) : rest;
+  });
+  return trimmed.join("");
+}
+
+function endPass(text: string): string {
+  const unescaped = text.includes("\\") ? text.replace(/\\([{}])/g, "$1") : text;
+  const trimmed = unescaped.includes("{{") ? applyTrims(unescaped) : unescaped;
+  return trimmed.includes(elseMark) ? trimmed.replaceAll(elseMark, "") : trimmed;
+}
+
+/** One pass over one text: left to right, arguments first, and no result is scanned again. */
+export class Expansion implements Pass {
+  readonly environment: Environment;
+  readonly options: PassOptions;
+  readonly source: string;
+  readonly card: CardFields | undefined;
+
+  constructor(source: string, environment: Environment, options: PassOptions, card: CardFields | undefined) {
+    this.source = source;
+    this.environment = environment;
+    this.options = options;
+    this.card = card;
+  }
+
+  run(): string {
+    return endPass(this.#render(templateOf(this.source)));
+  }
+
+  #render(template: Template): string {
+    const { meter, scene } = this.environment;
+    let text = "";
+    for (const node of template.nodes) {
+      if (typeof node === "string") {
+        text += node;
+        continue;
+      }
+      const value = meter.nested(() => this.#resolve(node, template));
+      meter.spend(1, value.length);
+      text += node.followsOpenTag && scene.settings.messageMacros === "names" ? sealStart(value) : value;
+    }
+    return text;
+  }
+
+  #resolve(node: Placeholder, within: Template): string {
+    const { tag, definition, args, body } = node;
+    const [first, second = body] = args;
+    if (tag.variable) {
+      const operand = () => (first ? this.#render(first).trim() : "");
+      return resolveShorthand(this, tag.name, tag.variable.key, tag.variable.operator, operand);
+    }
+    if (tag.name === "if") {
+      const complete = first && second && args.length + (body ? 1 : 0) === 2;
+      if (!complete) return within.source.slice(node.start, node.end);
+      const branch = second.branches[this.#holds(first) ? 0 : 1];
+      return this.#transformed(branch ? this.#shaped(endPass(this.#render(branch)), node) : "");
+    }
+    const values = args.map((argument) => this.#render(argument));
+    if (body) values.push(this.#shaped(this.#render(body), node));
+    let value: string | undefined;
+    if (tag.name === "trim" && body) value = values[0];
+    else if (!definition) value = values.length === 0 ? this.options.locals?.get(tag.name)?.() : undefined;
+    else if (takes(definition, values.length)) value = definition.resolve(this, values, within.offset + node.start);
+    return value === undefined ? unresolved(node, within, values) : this.#transformed(value);
+  }
+
+  #transformed(value: string): string {
+    return this.options.transform?.(value) ?? value;
+  }
+
+  #shaped(body: string, { tag }: Placeholder): string {
+    return tag.flags.includes("#") ? body : dedent(body);
+  }
+
+  #holds(condition: Template): boolean {
+    const negated = condition.source.startsWith("!");
+    const expanded = endPass(this.#render(condition));
+    const text = negated ? expanded.slice(1).trimStart() : expanded;
+    return isTruthy(this.#dereference(text) ?? text) !== negated;
+  }
+
+  /** A condition may be a variable, or the bare name of a placeholder. */
+  #dereference(text: string): string | undefined {
+    const [, sigil, key] = variableReference.exec(text) ?? [];
+    if (sigil && key) return resolveShorthand(this, sigil, key);
+    const definition = vocabulary.get(text.trim().toLowerCase());
+    const value = definition?.min === 0 ? definition.resolve(this, [], 0) : undefined;
+    return value && endPass(value);
+  }
+}
+
+/** A placeholder that means nothing stays as text, with its arguments expanded. */
+function unresolved({ tag, body }: Placeholder, { source }: Template, values: readonly string[]): string {
+  let text = "";
+  let cursor = tag.start;
+  for (const [index, { start, end }] of tag.args.entries()) {
+    text += source.slice(cursor, start) + values[index];
+    cursor = end;
+  }
+  // Deliberate, as in SillyTavern: of the closing tag only the last braces are left.
+  return text + source.slice(cursor, tag.end) + (body?.source ? `${values.at(-1)}}}` : "");
+}

@@ -1,0 +1,50 @@
+import type { GenerationType } from "../domain/generation.js";
+import type { Role } from "../domain/message.js";
+import type { Preset, PresetTexts } from "../domain/preset.js";
+
+/** Text that the build works out, and a plan only places. */
+export type TextMarker = "loreBefore" | "loreAfter" | "description" | "personality" | "scenario" | "persona";
+
+export interface InChat {
+  /** Messages from the end; 0 is after the last one. */
+  readonly depth: number;
+  readonly order: number;
+}
+
+/** One prompt of a plan. */
+export interface Slot {
+  readonly id: string;
+  readonly text: string;
+  /** Whether `<% %>` in its text runs. */
+  readonly scripts: boolean;
+  readonly role: Role;
+  /** A prompt placed `nowhere` is expanded for its side effects only. */
+  readonly place: "relative" | "nowhere" | InChat;
+  /** What takes the place of its text. */
+  readonly marker?: TextMarker | "examples" | "history";
+  /** The card field that replaces its text when that is not empty. */
+  readonly override?: "systemPrompt" | "postHistoryInstructions";
+  /** Whether an author's note that is not in the chat goes next to it. */
+  readonly anchorsNote?: boolean;
+}
+
+/** How to lay out a prompt. It holds nothing of any chat, so all the chats that use one preset share one plan. */
+export interface Plan
+  extends Readonly<
+    Pick<
+      Preset,
+      | "maxContext"
+      | "maxResponse"
+      | "samplers"
+      | "regexScripts"
+      | "names"
+      | "squashSystemMessages"
+      | "continuePrefill"
+      | "continuePostfix"
+      | "postProcessing"
+    >
+  > {
+  /** In prompt order. */
+  readonly slots: Readonly<Record<GenerationType, readonly Slot[]>>;
+  readonly texts: Readonly<Record<keyof PresetTexts, string>>;
+}

@@ -1,0 +1,127 @@
+import type { RegexScript } from "../../domain/regex-script.js";
+import type { RegexStep } from "../../domain/script-runner.js";
+import { cached, identityOf } from "../caches.js";
+import { hasPlaceholderSyntax } from "../placeholders/template.js";
+import type { Scene } from "../scene.js";
+import { admit, reveal } from "../sealed-text.js";
+import type { Workspace } from "../workspace.js";
+import { scriptPattern, syntaxErrorOf } from "./pattern.js";
+
+export type Target = RegexScript["targets"][number];
+export type Stage = "prompt" | "stored";
+
+/** A script, ready for the sandbox. */
+export interface Link {
+  /** Equal for links that do the same. */
+  readonly key: string;
+  readonly step: RegexStep;
+  /** Its replacement holds placeholders, so each match has to come back to be expanded. */
+  readonly expands: boolean;
+  readonly error: string | undefined;
+}
+
+/** The scripts that apply to one text, in order. */
+export interface Chain {
+  readonly key: string;
+  readonly links: readonly Link[];
+  readonly expands: boolean;
+}
+
+const groupReference = /\{\{[mM][aA][tT][cC][hH]\}\}|\$(\d+)|\$<([^>]{1,200})>/g;
+const names = /\{\{(?:user|char)\}\}/gi;
+const controlEscapes: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\v": "v", "\f": "f", "\0": "0" };
+const fixedLinks = new WeakMap<RegexScript, Link>();
+
+function escapeForRegex(text: string): string {
+  return text.replace(/[\n\r\t\v\f\0.^$*+?{}[\]\\/|()]/g, (character) => `\\${controlEscapes[character] ?? character}`);
+}
+
+function replacementParts(replacement: string): RegexStep["replacement"] {
+  const parts: RegexStep["replacement"] = [];
+  let cursor = 0;
+  for (const { 0: whole, 1: number = "0", 2: name, index } of replacement.matchAll(groupReference)) {
+    parts.push(replacement.slice(cursor, index), { group: name ?? Number(number) });
+    cursor = index + whole.length;
+  }
+  return [...parts, replacement.slice(cursor)].filter((part) => part !== "");
+}
+
+function linkOf(script: RegexScript, workspace: Workspace): Link {
+  const fixed = fixedLinks.get(script);
+  if (fixed) return fixed;
+
+  const values: string[] = [];
+  const expand = (text: string, transform?: (value: string) => string) => {
+    if (!hasPlaceholderSyntax(text)) return text;
+    const value = reveal(workspace.expand(admit(text), { item: script, transform }));
+    values.push(value);
+    return value;
+  };
+  const escaped = script.findPlaceholders === "escaped";
+  const transform = escaped ? (value: string) => admit(escapeForRegex(reveal(value))) : undefined;
+  const pattern = scriptPattern(script.findPlaceholders === "ignored" ? script.find : expand(script.find, transform));
+
+  const parts = replacementParts(script.replacement);
+  const expands = parts.some((part) => typeof part === "string" && hasPlaceholderSyntax(part.replace(names, "_")));
+  const replacement = expands ? parts : parts.map((part) => (typeof part === "string" ? expand(part) : part));
+  const step = { item: script.id, ...pattern, replacement, trim: script.trim.map((text) => expand(text)) };
+  const key = `${identityOf(script)}${values.length > 0 ? JSON.stringify(values) : ""}`;
+  const link = { key, step, expands, error: syntaxErrorOf(pattern) };
+  if (values.length === 0) fixedLinks.set(script, link);
+  return link;
+}
+
+export function runsAt(script: RegexScript, stage: Stage): boolean {
+  const staged = script.stage === stage || (stage === "prompt" && script.stage === "prompt-and-display");
+  return staged && script.enabled && script.find !== "";
+}
+
+function scriptsOf({ globalRegexScripts, plan, speaker }: Scene): RegexScript[] {
+  return [...globalRegexScripts, ...plan.regexScripts, ...(speaker?.regexScripts ?? [])];
+}
+
+function lowestDepth({ minDepth }: RegexScript): number {
+  return minDepth !== undefined && minDepth >= -1 ? minDepth : Number.NEGATIVE_INFINITY;
+}
+
+function highestDepth({ maxDepth }: RegexScript): number {
+  return maxDepth !== undefined && maxDepth >= 0 ? maxDepth : Number.POSITIVE_INFINITY;
+}
+
+/** One stage's scripts in one build. */
+export class Chains {
+  readonly #workspace: Workspace;
+  readonly #scripts: readonly RegexScript[];
+  /** The depths at which the set of scripts can change. Between two of them, texts share a chain. */
+  readonly #limits: readonly number[];
+  readonly #links = new Map<RegexScript, Link>();
+  readonly #chains = new Map<Target, Chain[]>();
+
+  constructor(workspace: Workspace, stage: Stage) {
+    this.#workspace = workspace;
+    this.#scripts = scriptsOf(workspace.scene).filter((script) => runsAt(script, stage));
+    const limits = this.#scripts.flatMap((script) => [lowestDepth(script), Math.floor(highestDepth(script)) + 1]);
+    this.#limits = [...new Set(limits)].sort((a, b) => a - b);
+  }
+
+  /** Without a depth, the scripts' limits are ignored. */
+  for(target: Target, depth?: number): Chain {
+    const band = depth === undefined ? 0 : this.#limits.findLastIndex((limit) => limit <= depth) + 2;
+    const chains = cached(this.#chains, target, () => []);
+    chains[band] ??= this.#make(target, depth);
+    return chains[band];
+  }
+
+  #make(target: Target, depth: number | undefined): Chain {
+    const links = this.#scripts
+      .filter((script) => script.targets.includes(target))
+      .filter((script) => depth === undefined || (depth >= lowestDepth(script) && depth <= highestDepth(script)))
+      .map((script) => cached(this.#links, script, () => linkOf(script, this.#workspace)))
+      .filter(({ error, step }) => {
+        if (error) this.#workspace.report({ code: "regex_invalid", severity: "warn", message: error, item: step.item });
+        return !error;
+      });
+    const key = [this.#workspace.scene.settings.messageMacros, ...links.map((link) => link.key)].join();
+    return { key, links, expands: links.some(({ expands }) => expands) };
+  }
+}

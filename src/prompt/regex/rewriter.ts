@@ -1,0 +1,171 @@
+import type { RegexMatch, RegexOutcome, RegexTask, ScriptRunner } from "../../domain/script-runner.js";
+import { textCache } from "../caches.js";
+import { hasPlaceholderSyntax } from "../placeholders/template.js";
+import { admit, leavesTagOpen, reveal, sealStart } from "../sealed-text.js";
+import type { Workspace } from "../workspace.js";
+import type { Chain, Link } from "./chain.js";
+
+/** Who wrote a text decides what becomes of the placeholders that a script captures from it. */
+export type Origin = "message" | "author";
+
+export interface Rewrite {
+  /** Plain text for a message, working text for an author's. It is replaced by the result. */
+  text: string;
+  readonly chain: Chain;
+  /** Set when the result follows from the text and the chain's key alone. */
+  repeatable?: boolean;
+}
+
+interface Hit {
+  /** -1 when no script matches. */
+  readonly link: number;
+  readonly matches: readonly RegexMatch[];
+}
+
+/** A batch shares one deadline, so it must not grow with the chat. Counted as characters times scripts. */
+const batchWork = 2_000_000;
+const results = textCache<string>(16_000_000, (text) => text.length);
+const hits = textCache<Hit>(8_000_000, ({ matches }) =>
+  matches.reduce((sum, { groups }) => sum + 32 + groups.join("").length, 0),
+);
+
+function patternOf({ step: { item, source, flags } }: Link) {
+  return { item, source, flags };
+}
+
+/** Applies regex scripts, with as few trips to the sandbox as it can. */
+export class Rewriter {
+  readonly #workspace: Workspace;
+  readonly #runner: ScriptRunner;
+  /** Scripts that passed a limit. They sit out the rest of the build, and nothing made without them is kept. */
+  readonly #failed = new Set<string | undefined>();
+
+  constructor(workspace: Workspace, runner: ScriptRunner) {
+    this.#workspace = workspace;
+    this.#runner = runner;
+  }
+
+  /** Placeholders in replacements run in the order of `rewrites`. */
+  async apply(rewrites: readonly Rewrite[], origin: Origin): Promise<void> {
+    const capturesExpand = origin === "author" || this.#workspace.scene.settings.messageMacros === "all";
+    let batch: Rewrite[] = [];
+    let work = 0;
+    for (const rewrite of rewrites) {
+      const { text, chain } = rewrite;
+      if (!text || chain.links.length === 0) {
+        rewrite.repeatable = true;
+      } else if (chain.expands || (capturesExpand && hasPlaceholderSyntax(text))) {
+        rewrite.text = await this.#stepByStep(text, chain, origin);
+      } else if (!this.#recall(rewrite)) {
+        batch.push(rewrite);
+        work += text.length * chain.links.length;
+      }
+      if (work > batchWork) {
+        await this.#inSandbox(batch);
+        [batch, work] = [[], 0];
+      }
+    }
+    if (batch.length > 0) await this.#inSandbox(batch);
+  }
+
+  async one(text: string, chain: Chain, origin: Origin): Promise<string> {
+    const rewrite = { text, chain };
+    await this.apply([rewrite], origin);
+    return rewrite.text;
+  }
+
+  /** Any task for authors' patterns. Failures become diagnostics. */
+  async run(task: RegexTask): Promise<RegexOutcome> {
+    const outcome = await this.#runner.runRegexes(task);
+    for (const failure of outcome.failures) {
+      this.#failed.add(failure.item);
+      this.#workspace.report(failure);
+    }
+    return outcome;
+  }
+
+  hasFailed(item: string): boolean {
+    return this.#failed.has(item);
+  }
+
+  #working(links: readonly Link[]): readonly Link[] {
+    return this.#failed.size === 0 ? links : links.filter(({ step }) => !this.hasFailed(step.item));
+  }
+
+  #isWhole({ links }: Chain): boolean {
+    return this.#working(links).length === links.length;
+  }
+
+  #recall(rewrite: Rewrite): boolean {
+    const known = results.get(`${rewrite.chain.key}\0${rewrite.text}`);
+    if (known === undefined) return false;
+    rewrite.text = known;
+    rewrite.repeatable = true;
+    return true;
+  }
+
+  async #inSandbox(batch: readonly Rewrite[]): Promise<void> {
+    const { rewrites } = await this.run({
+      rewrites: batch.map(({ text, chain }) => ({ text, steps: this.#working(chain.links).map(({ step }) => step) })),
+    });
+    for (const [index, rewrite] of batch.entries()) {
+      const result = rewrites[index] ?? rewrite.text;
+      rewrite.repeatable = this.#isWhole(rewrite.chain);
+      if (rewrite.repeatable) results.set(`${rewrite.chain.key}\0${rewrite.text}`, result);
+      rewrite.text = result;
+    }
+  }
+
+  async #stepByStep(original: string, chain: Chain, origin: Origin): Promise<string> {
+    let text = original;
+    for (let from = 0; text && from < chain.links.length; ) {
+      const hit = await this.#nextHit(text, chain, from);
+      const link = chain.links[hit.link];
+      if (!link) break;
+      const replace = () => this.#replace(text, link, hit.matches, origin);
+      text = origin === "message" ? (this.#workspace.withinMessageLimits(replace) ?? text) : replace();
+      from = hit.link + 1;
+    }
+    return text;
+  }
+
+  /** The first script from `from` on that matches. */
+  async #nextHit(text: string, chain: Chain, from: number): Promise<Hit> {
+    const key = `${from}:${chain.key}\0${text}`;
+    const known = hits.get(key);
+    if (known) return known;
+    const links = this.#working(chain.links.slice(from));
+    const tested = links.length > 1 && (await this.run({ tests: [{ text, patterns: links.map(patternOf) }] }));
+    const link = links[tested ? (tested.tests[0]?.indexOf(true) ?? -1) : 0];
+    const searched = link && (await this.run({ searches: [{ text, pattern: patternOf(link) }] }));
+    const hit = { link: link ? chain.links.indexOf(link, from) : -1, matches: searched?.searches[0] ?? [] };
+    if (this.#isWhole(chain)) hits.set(key, hit);
+    return hit;
+  }
+
+  #replace(text: string, { step }: Link, matches: readonly RegexMatch[], origin: Origin): string {
+    const workspace = this.#workspace;
+    const untrusted = origin === "message" && workspace.scene.settings.messageMacros === "names";
+    let result = "";
+    let cursor = 0;
+    for (const { index, groups, named } of matches) {
+      let filled = "";
+      for (const part of step.replacement) {
+        if (typeof part === "string") {
+          filled += admit(part);
+          continue;
+        }
+        const { group } = part;
+        const whole = typeof group === "number" ? groups[group] : Object.hasOwn(named, group) && named[group];
+        const captured = step.trim.reduce((rest, unwanted) => rest.replaceAll(unwanted, ""), whole || "");
+        const safe = origin === "message" ? workspace.guard(captured) : captured;
+        filled += untrusted && leavesTagOpen(filled) ? sealStart(safe) : safe;
+      }
+      const expanded = workspace.expand(filled, { item: { id: step.item } });
+      workspace.meter.spend(0, Math.max(0, filled.length - (groups[0]?.length ?? 0)));
+      result += text.slice(cursor, index) + (origin === "message" ? reveal(expanded) : expanded);
+      cursor = index + (groups[0]?.length ?? 0);
+    }
+    return result + text.slice(cursor);
+  }
+}

@@ -1,0 +1,104 @@
+import type { Diagnostic } from "../domain/diagnostic.js";
+import type { Effects } from "../domain/effects.js";
+import type { Role } from "../domain/message.js";
+import type { RegexScript } from "../domain/regex-script.js";
+import type { ScriptRunner } from "../domain/script-runner.js";
+import { greetingItems, type Item } from "./item.js";
+import { hasPlaceholderSyntax } from "./placeholders/template.js";
+import { Chains, runsAt, type Target } from "./regex/chain.js";
+import { type Origin, Rewriter } from "./regex/rewriter.js";
+import type { Scene } from "./scene.js";
+import { Workspace } from "./workspace.js";
+
+/** A text as it is to be stored, and what making it wrote. */
+export interface Prepared {
+  text: string;
+  effects: Effects;
+  diagnostics: Diagnostic[];
+}
+
+export interface ScriptTools {
+  scripts: ScriptRunner;
+}
+
+function prepared(workspace: Workspace, text: string): Prepared {
+  return { text, effects: workspace.effects(), diagnostics: workspace.diagnostics };
+}
+
+export function rewriteForStorage(
+  workspace: Workspace,
+  { scripts }: ScriptTools,
+  text: string,
+  target: Target,
+  origin: Origin,
+): Promise<string> {
+  return new Rewriter(workspace, scripts).one(text, new Chains(workspace, "stored").for(target), origin);
+}
+
+function expandMessage(workspace: Workspace, text: string): string {
+  return workspace.finish(workspace.expand(workspace.guard(text)));
+}
+
+/** Message 0 expanded; undefined when that changes nothing. */
+export function expandFirstMessage(workspace: Workspace): string | undefined {
+  const { first } = workspace.scene.history;
+  if (!first || !hasPlaceholderSyntax(first.text)) return undefined;
+  const text = workspace.withinMessageLimits(() => expandMessage(workspace, first.text), first);
+  return text === first.text ? undefined : text;
+}
+
+/** Opens an imported chat. Undefined when its first message is not the character's, or has nothing to expand. */
+export async function prepareFirstMessage(scene: Scene): Promise<Prepared | undefined> {
+  const { first } = scene.history;
+  if (!first || first.role === "user" || first.hidden) return undefined;
+  const workspace = await Workspace.open(scene, "normal");
+  const text = expandFirstMessage(workspace);
+  return text === undefined ? undefined : prepared(workspace, text);
+}
+
+async function prepareGreeting(scene: Scene, item: Item, tools: ScriptTools): Promise<Prepared> {
+  const workspace = await Workspace.open(scene, "normal");
+  const { text: outlined, expand } = workspace.openItem(item);
+  const text = expand(await rewriteForStorage(workspace, tools, outlined, "ai-output", "author"));
+  await workspace.runPreGen(tools.scripts, [text]);
+  return prepared(workspace, workspace.finish(text));
+}
+
+/** The greetings of a new chat, each made from the same starting state. */
+export async function prepareGreetings(scene: Scene, tools: ScriptTools): Promise<Prepared[]> {
+  const items = scene.speaker ? greetingItems(scene.speaker) : [];
+  const greetings: Prepared[] = [];
+  for (const item of items[0]?.text ? items : items.slice(1)) greetings.push(await prepareGreeting(scene, item, tools));
+  return greetings;
+}
+
+/** A new message, which `scene.history` does not hold yet. One that passes a placeholder limit is refused. */
+export async function prepareMessage(
+  scene: Scene,
+  { role, text }: { role: Role; text: string },
+  tools: ScriptTools,
+): Promise<Prepared> {
+  const workspace = await Workspace.open(scene, "normal");
+  const rewritten = await rewriteForStorage(
+    workspace,
+    tools,
+    text,
+    role === "user" ? "user-input" : "ai-output",
+    "message",
+  );
+  return prepared(
+    workspace,
+    workspace.meter.forMessage(() => expandMessage(workspace, rewritten)),
+  );
+}
+
+/** False means that `prepareMessage` would give the text back unchanged, with no effects. */
+export function needsPreparing(text: string, scripts: readonly (readonly RegexScript[])[]): boolean {
+  return hasPlaceholderSyntax(text) || scripts.some((list) => list.some((script) => runsAt(script, "stored")));
+}
+
+/** What to store as the user's message before a normal generation that follows none of theirs. */
+export async function emptyTurnText({ plan, history }: Scene): Promise<string | undefined> {
+  const text = plan.texts.sendIfEmpty.trim();
+  return text && (await history.newest(1))[0]?.role !== "user" ? text : undefined;
+}

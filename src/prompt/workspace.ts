@@ -1,0 +1,190 @@
+import type { MacroRun } from "../domain/build-record.js";
+import type { Diagnostic } from "../domain/diagnostic.js";
+import type { Effects, VariableWrite } from "../domain/effects.js";
+import { hasCode, LorelogError } from "../domain/errors.js";
+import type { GenerationType } from "../domain/generation.js";
+import type { Json } from "../domain/json.js";
+import type { Message } from "../domain/message.js";
+import type { MacroOutcome, MacroTask, ScriptRunner } from "../domain/script-runner.js";
+import { CardFields } from "./card-fields.js";
+import { Dice } from "./dice.js";
+import type { Item } from "./item.js";
+import { outlineOf } from "./macros/blocks.js";
+import { PreGenMacros } from "./macros/pre-gen.js";
+import type { Environment, PassOptions } from "./placeholders/definition.js";
+import { Expansion } from "./placeholders/expansion.js";
+import { Meter } from "./placeholders/meter.js";
+import { hasPlaceholderSyntax } from "./placeholders/template.js";
+import { Variables } from "./placeholders/variables.js";
+import type { Scene } from "./scene.js";
+import { admit, reveal, sealButNames } from "./sealed-text.js";
+
+/** Enough for `{{idleDuration}}` to look past a few replies. */
+const recentCount = 8;
+
+/** The state of one build, or of preparing one text: what placeholders and macros read, and what they leave behind. */
+export class Workspace implements Environment {
+  readonly scene: Scene;
+  readonly type: GenerationType;
+  readonly recent: readonly Message[];
+  readonly guard: (text: string) => string;
+  readonly variables: Variables;
+  readonly globalVariables: Variables;
+  readonly dice: Dice;
+  readonly meter = new Meter();
+  readonly macros = new PreGenMacros();
+  readonly macroRuns: MacroRun[] = [];
+  readonly diagnostics: Diagnostic[] = [];
+  outlets: ReadonlyMap<string, string> = new Map();
+  /** Set when the build has rewritten message 0. */
+  firstMessageText: string | undefined;
+  readonly #macroWrites: VariableWrite[] = [];
+
+  private constructor(scene: Scene, type: GenerationType, recent: readonly Message[]) {
+    this.scene = scene;
+    this.type = type;
+    this.recent = recent;
+    this.guard = scene.settings.messageMacros === "all" ? admit : sealButNames;
+    this.variables = new Variables(scene.variables, this.guard);
+    this.globalVariables = new Variables(scene.globalVariables, this.guard);
+    this.dice = new Dice(scene.seed);
+  }
+
+  static async open(scene: Scene, type: GenerationType): Promise<Workspace> {
+    return new Workspace(scene, type, await scene.history.newest(recentCount));
+  }
+
+  textOf(message: Message): string {
+    if (this.firstMessageText === undefined || message.id !== this.scene.history.first?.id) return message.text;
+    return this.firstMessageText;
+  }
+
+  /** One pass over working text. */
+  expand(text: string, options: PassOptions = {}): string {
+    if (!hasPlaceholderSyntax(text)) return text;
+    return new Expansion(text, this, options, options.withoutCard ? undefined : new CardFields(this)).run();
+  }
+
+  /** An author's text as working text, and its first pass, which also turns its macro blocks into tokens. */
+  openItem(item: Item, options: PassOptions = {}): { text: string; expand(text: string): string } {
+    const outline = item.scripts && this.scene.settings.scripts ? outlineOf(item.text) : undefined;
+    const own = { ...options, item };
+    const block = outline && this.macros.enlist(item, outline, (placeholder) => this.expand(admit(placeholder), own));
+    const expand = (text: string) => {
+      try {
+        return this.expand(text, block ? { ...own, block } : own);
+      } catch (error) {
+        if (!hasCode(error, "limit_exceeded") || error.cause) throw error;
+        throw new LorelogError(error.code, `In "${item.id}": ${error.message}`, { cause: error });
+      }
+    };
+    return { text: outline?.text ?? admit(item.text), expand };
+  }
+
+  expandItem(item: Item): string {
+    const { text, expand } = this.openItem(item);
+    return expand(text);
+  }
+
+  /** Past a limit, a stored message stays as it is and writes nothing: it must not stop every later build. */
+  withinMessageLimits(work: () => string, message?: Message): string | undefined {
+    try {
+      return this.variables.atomically(() => this.globalVariables.atomically(() => this.meter.forMessage(work)));
+    } catch (error) {
+      if (!hasCode(error, "limit_exceeded")) throw error;
+      const subject = message ? `Message "${message.id}"` : "A message";
+      this.report({
+        code: "placeholder_limit",
+        severity: "warn",
+        message: `${subject} was not expanded. ${error.message}`,
+      });
+      return undefined;
+    }
+  }
+
+  report(diagnostic: Diagnostic): void {
+    const { item, message } = diagnostic;
+    if (!this.diagnostics.some((known) => known.item === item && known.message === message)) {
+      this.diagnostics.push(diagnostic);
+    }
+  }
+
+  /** Runs one phase in the sandbox, and keeps its writes, logs and failures. */
+  async runPhase(
+    runner: ScriptRunner,
+    task: Pick<MacroTask, "phase" | "items" | "vars" | "generated">,
+  ): Promise<MacroOutcome> {
+    const outcome = await runner.runMacros({ ...task, context: this.#macroContext(), store: this.#store() });
+    for (const [index, { pieces, logs, writes, failure }] of outcome.items.entries()) {
+      const item = task.items[index]?.id ?? "";
+      this.macroRuns.push({ item, ...(task.phase === "pre" && { pieces }), ...(logs.length > 0 && { logs }) });
+      for (const write of writes) this.#macroWrites.push({ ...write, item });
+      if (failure) this.report(failure);
+    }
+    return outcome;
+  }
+
+  /** Runs the blocks whose tokens stand in `texts` or in a variable, and gives `TAI.vars`. */
+  async runPreGen(runner: ScriptRunner, texts: readonly string[]): Promise<ReadonlyMap<string, Json>> {
+    const written = [...this.variables.writtenTexts(), ...this.globalVariables.writtenTexts()];
+    const items = this.macros.itemsIn([...texts, ...written]);
+    if (items.length === 0) return new Map();
+    const outcome = await this.runPhase(runner, { phase: "pre", items, vars: new Map() });
+    const failure = outcome.items.find((item) => item.failure)?.failure;
+    if (failure && this.scene.settings.strict) {
+      const place = failure.line ? `, line ${failure.line}, column ${failure.column}` : "";
+      const cure = 'Fix the macro, or turn off the "strict" setting.';
+      throw new LorelogError(
+        "macro_failed",
+        `The macro in "${failure.item}"${place} failed: ${failure.message} ${cure}`,
+      );
+    }
+    this.macros.settle(outcome.items);
+    return outcome.vars;
+  }
+
+  /** Working text with what its macros printed. */
+  fill(text: string): string {
+    return this.macros.any ? this.macros.fill(text, (characters) => this.meter.spend(0, characters)) : text;
+  }
+
+  /** Working text as it leaves the build. */
+  readonly finish = (text: string): string => reveal(this.fill(text));
+
+  effects(): Effects {
+    const writes = [...this.variables.writes(this.finish), ...this.#macroWrites];
+    return {
+      variables: [...new Map(writes.map((write) => [write.key, write])).values()],
+      globalVariables: this.globalVariables.writes(this.finish),
+    };
+  }
+
+  #store(): ReadonlyMap<string, Json> {
+    const writes = this.variables.writes(reveal);
+    if (writes.length === 0) return this.scene.variables;
+    const store = new Map(this.scene.variables);
+    for (const { key, value } of writes) {
+      if (value === undefined) store.delete(key);
+      else store.set(key, value);
+    }
+    return store;
+  }
+
+  #macroContext(): MacroTask["context"] {
+    const { seed, now, settings, chatId, history, group, speaker } = this.scene;
+    const text = (message: Message | undefined) => (message ? this.textOf(message) : "");
+    return {
+      seed,
+      now,
+      timeZone: settings.timeZone,
+      chat: {
+        id: chatId,
+        messageCount: history.count,
+        lastMessage: text(this.recent[0]),
+        lastUserMessage: text(history.lastUser),
+        generationType: this.type,
+      },
+      cardNames: group?.map(({ card }) => card.name) ?? (speaker ? [speaker.name] : []),
+    };
+  }
+}

@@ -1,0 +1,94 @@
+import { readFile } from "node:fs/promises";
+import { basename, parse, resolve } from "node:path";
+import type { JsonObject } from "../../src/domain/json.js";
+import { readPersona, readSettings } from "../../src/formats/index.js";
+import type { Chat, GenerationType, Json, OwnerView, Prompt } from "../../src/index.js";
+
+interface Case {
+  preset: string;
+  card: string;
+  chat: string;
+  lorebooks?: string[];
+  persona: JsonObject & { lorebook?: string };
+  generation: { type: GenerationType; userMessage?: string; quietPrompt?: string };
+  turns?: { userMessage?: string; reply?: string }[];
+  group?: JsonObject & { members: string[]; disabled_members?: string[] };
+  settings?: JsonObject & { variables?: JsonObject; globalVariables?: JsonObject; extraCharacterBooks?: string[] };
+}
+
+export interface CaseResult {
+  messages: Prompt["messages"];
+  activatedLore: string[];
+  variables: Record<string, Json>;
+  globalVariables: Record<string, Json>;
+}
+
+/** Plays one case through the public API, in an owner's empty view. Only the case's settings are translated apart. */
+export async function runCase(view: OwnerView, dir: string): Promise<CaseResult> {
+  const spec = JSON.parse(await readFile(resolve(dir, "case.json"), "utf8")) as Case;
+  const { chat, speaker } = await setUp(view, dir, spec);
+  const begin = async ({ type, userMessage, quietPrompt }: Case["generation"]) => {
+    if (userMessage && type === "normal") await chat.addMessage({ role: "user", text: userMessage });
+    return chat.beginGeneration({ type, quietPrompt, speaker });
+  };
+  for (const { userMessage, reply = "OK." } of spec.turns ?? []) {
+    await (await begin({ type: "normal", userMessage })).complete({ text: reply });
+  }
+  const { prompt } = await begin(spec.generation);
+  return {
+    messages: prompt.messages,
+    activatedLore: prompt.activatedLore.toSorted(),
+    variables: withWrites(await chat.store.all(), prompt.writes.variables),
+    globalVariables: withWrites(await view.globals.store.all(), prompt.writes.globalVariables),
+  };
+}
+
+async function setUp(view: OwnerView, dir: string, spec: Case): Promise<{ chat: Chat; speaker?: string }> {
+  const { settings = {}, group } = spec;
+  const file = async (path: string) => [await readFile(resolve(dir, path)), { fileName: basename(path) }] as const;
+  const preset = await view.presets.import(...(await file(spec.preset)));
+  const bookNames = (spec.lorebooks ?? []).map((path) => parse(path).name);
+  for (const path of spec.lorebooks ?? []) await view.lorebooks.import(...(await file(path)));
+  const listed = (names: (string | undefined)[]) =>
+    names.filter((name): name is string => bookNames.includes(name ?? ""));
+
+  const extraBooks = listed(settings.extraCharacterBooks ?? []);
+  const members = [];
+  const boundBooks = [spec.persona.lorebook, ...extraBooks];
+  for (const [index, path] of (group?.members ?? [spec.card]).entries()) {
+    const [bytes, options] = await file(path);
+    const { id } = await view.cards.import(bytes, { ...options, id: `card-${index}` });
+    boundBooks.push((await view.cards.get(id)).value.linkedBook);
+    const speaks = resolve(dir, path) === resolve(dir, spec.card);
+    members.push({ speaks, card: id, muted: group?.disabled_members?.includes(path), books: speaks ? extraBooks : [] });
+  }
+
+  const [header = "", ...lines] = (await readFile(resolve(dir, spec.chat), "utf8"))
+    .split("\n")
+    .filter((line) => line.trim());
+  const { chat_metadata: metadata = {}, ...headerFields } = JSON.parse(header);
+  if (settings.variables) metadata.variables = { ...metadata.variables, ...settings.variables };
+  boundBooks.push(metadata.world_info);
+  await view.globals.set({ books: bookNames.filter((name) => !boundBooks.includes(name)) });
+  for (const [key, value] of Object.entries(settings.globalVariables ?? {})) await view.globals.store.set(key, value);
+  if (Array.isArray(settings.globalRegex) && settings.globalRegex.length > 0) {
+    await view.globals.importRegexScripts(JSON.stringify(settings.globalRegex));
+  }
+
+  const bindings = members.map(({ card, muted, books }) => ({ card, muted, books }));
+  const chat = await view.chats.import(
+    [JSON.stringify({ ...headerFields, chat_metadata: metadata }), ...lines].join("\n"),
+    {
+      preset: preset.id,
+      ...(group ? { group: bindings } : { card: bindings[0] }),
+      persona: { ...readPersona(spec.persona), book: listed([spec.persona.lorebook])[0] },
+      settings: { ...readSettings({ ...settings, group }), storeMode: "flat", messageMacros: "all", model: "gpt-4o" },
+    },
+  );
+  return { chat, speaker: members.find(({ speaks }) => speaks)?.card };
+}
+
+function withWrites(stored: Record<string, Json>, writes: Prompt["writes"]["variables"]): Record<string, Json> {
+  const entries = [...new Map([...Object.entries(stored), ...writes.map(({ key, value }) => [key, value] as const)])];
+  return Object.fromEntries(entries.filter((entry): entry is [string, Json] => entry[1] !== undefined));
+}
