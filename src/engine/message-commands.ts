@@ -53,7 +53,7 @@ export async function openImportedChat(state: ChatState, cast: Cast): Promise<De
   const opened: NewEvent = { type: "chat.opened", data: {} };
   const first = await state.messages.get(state.messages.timeline.first);
   const speaker = (first && memberWhoWrote(cast.members, first)) ?? cast.members[0];
-  const prepared = first && prepareFirstMessage(await loadScene(state, cast, { speaker }));
+  const prepared = first && (await prepareFirstMessage(await loadScene(state, cast, { speaker })));
   if (!prepared) return { events: [opened] };
   const writes = authorWrites(state.runtime, await state.store(), prepared.effects.variables, prepared.diagnostics);
   const events = [opened, editEvent(first, prepared.text)];

@@ -33,7 +33,7 @@ export async function nextSpeaker(
   if (author) return author;
   const history = await historyOf(state);
   const last = history.lastCharacter && memberWhoWrote(members, history.lastCharacter);
-  const chosen = chooseSpeaker(members, history, settingsOf(setup).group, last?.card);
+  const chosen = await chooseSpeaker(members, history, settingsOf(setup).group, last?.card);
   if (chosen) return chosen as BoundMember;
   throw new LorelogError(
     "invalid_argument",

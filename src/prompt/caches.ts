@@ -15,10 +15,10 @@ export function textCache<Value extends NonNullable<unknown>>(
 
 interface Cache<Key, Value> {
   get(key: Key): Value | undefined;
-  set(key: Key, value: Value): unknown;
+  set(key: Key, value: NoInfer<Value>): unknown;
 }
 
-export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, make: (key: Key) => Value): Value {
+export function cached<Key, Value>(cache: Cache<Key, Value>, key: Key, make: (key: Key) => NoInfer<Value>): Value {
   let value = cache.get(key);
   if (value === undefined) {
     value = make(key);
