@@ -19,6 +19,7 @@ export type ErrorCode =
   | "message_not_found"
   | "model_failed"
   | "no_reply"
+  | "nothing_to_undo"
   | "prompt_too_large"
   | "sandbox_unavailable"
   | "storage_damaged"

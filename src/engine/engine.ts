@@ -12,8 +12,12 @@ import { ChatCollection } from "./chat-collection.js";
 import { type FeedOptions, type LogEvent, liveEvents, readEvents } from "./feed.js";
 import type { FileOutcome, PathImportOptions } from "./file-batch.js";
 import { Globals } from "./globals.js";
+import { Operations } from "./operations/operations.js";
 import { importPaths } from "./path-import.js";
 import { type EngineOptions, type MacroLogLine, Runtime } from "./runtime.js";
+import { Layers } from "./stacks/layers.js";
+import { Stacks } from "./stacks/stacks.js";
+import { Tokens } from "./tokens.js";
 
 /** What one owner sees: its own chats and assets, and the shared assets. */
 export class OwnerView {
@@ -21,6 +25,8 @@ export class OwnerView {
   readonly presets: AssetCollection<"preset">;
   readonly cards: CardCollection;
   readonly lorebooks: AssetCollection<"lorebook">;
+  readonly layers: Layers;
+  readonly stacks: Stacks;
   /** For the administrator, these are the globals of the owner "default". */
   readonly globals: Globals;
   /** Each event that is committed after subscribing, by any process. It completes when the engine closes. */
@@ -36,6 +42,8 @@ export class OwnerView {
     this.presets = new AssetCollection(access, "preset");
     this.cards = new CardCollection(access, "card");
     this.lorebooks = new AssetCollection(access, "lorebook");
+    this.layers = new Layers(access);
+    this.stacks = new Stacks(access);
     this.globals = new Globals(runtime, owner ?? defaultOwner);
     this.events$ = liveEvents(access);
     this.macroLog$ = runtime.macroLog$.pipe(filter((line) => owner === undefined || line.owner === owner));
@@ -60,11 +68,16 @@ export class OwnerView {
 
 /** The administrator's view, which sees every owner's things. */
 export class Engine extends OwnerView {
+  readonly tokens: Tokens;
+  /** Backup, verification, erasure and the like. */
+  readonly operations: Operations;
   readonly #runtime: Runtime;
 
   constructor(runtime: Runtime) {
     super({ runtime, owner: undefined });
     this.#runtime = runtime;
+    this.tokens = new Tokens({ runtime, owner: undefined });
+    this.operations = new Operations({ runtime, owner: undefined });
   }
 
   /** A view that can neither reach nor detect another owner's things. */

@@ -89,7 +89,7 @@ export async function generate(
   stream: Stream,
   options: GenerateOptions,
 ): Promise<Reply & { prompt: Prompt }> {
-  const { messageId, model = runtime.model, onChunk, signal: callerSignal, ...beginOptions } = options;
+  const { messageId, model = runtime.models.default, onChunk, signal: callerSignal, ...beginOptions } = options;
   callerSignal?.throwIfAborted();
   const { id, prompt } = await beginGeneration(runtime, stream, beginOptions);
   const generation = generationHandle(runtime, stream, id, (work) => work());

@@ -5,21 +5,19 @@ import { Subject } from "rxjs";
 import { LorelogError, messageOf } from "../domain/errors.js";
 import { LmdbLog } from "../events/lmdb-log.js";
 import type { EventLog } from "../events/log.js";
-import type { Model } from "../llm/model.js";
-import { scriptedModel } from "../llm/scripted-model.js";
+import { type ModelOptions, Models } from "../llm/models.js";
 import { AssetCache } from "../projections/asset-cache.js";
 import { StoreReader } from "../projections/store-values.js";
 import { ViewStore } from "../projections/view-store.js";
 import { Views } from "../projections/views.js";
+import { type SearchOptions, Web } from "../search/web.js";
 import { Sandbox, type SandboxOptions } from "../workers/sandbox.js";
 import { CommandQueue } from "./command-queue.js";
 import { OwnerStreams } from "./owner-streams.js";
 
-export interface EngineOptions {
+export interface EngineOptions extends ModelOptions, SearchOptions {
   /** Made when it is missing. Several processes may share it. */
   dataDir: string;
-  /** What `chat.generate()` calls. */
-  model?: Model;
   sandbox?: SandboxOptions;
   /** Milliseconds since 1970; `Date.now` by default. */
   clock?: () => number;
@@ -33,8 +31,6 @@ export interface MacroLogLine {
   text: string;
 }
 
-const placeholderReply = "(This is the scripted model. Pass a model to openEngine to get real replies.)";
-
 /** The parts that all of one engine's commands share. */
 export class Runtime {
   readonly log: EventLog;
@@ -42,7 +38,8 @@ export class Runtime {
   readonly assets: AssetCache;
   readonly owners: OwnerStreams;
   readonly sandbox: Sandbox;
-  readonly model: Model;
+  readonly models: Models;
+  readonly web: Web;
   readonly clock: () => number;
   readonly stores = new StoreReader();
   readonly queue = new CommandQueue();
@@ -70,7 +67,8 @@ export class Runtime {
   private constructor(log: EventLog, saved: ViewStore, sandbox: Sandbox, options: EngineOptions) {
     this.log = log;
     this.sandbox = sandbox;
-    this.model = options.model ?? scriptedModel([placeholderReply]);
+    this.models = new Models(options);
+    this.web = new Web(options);
     this.clock = options.clock ?? Date.now;
     this.views = new Views(log, saved);
     this.assets = new AssetCache(log, this.views.assets);
@@ -103,7 +101,7 @@ export class Runtime {
     this.#closing.abort();
     if (this.#calls > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
     this.macroLog$.complete();
-    await Promise.all([this.sandbox.close(), this.views.close()]);
+    await Promise.all([this.sandbox.close(), this.web.close(), this.views.close()]);
     await this.log.close();
   }
 }

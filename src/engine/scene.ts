@@ -6,12 +6,12 @@ import { type ChatSettings, defaultSettings, mergeSettings, type SettingsPatch }
 import type { Lorebook } from "../domain/lorebook.js";
 import type { Message } from "../domain/message.js";
 import { type Persona, personaSchema } from "../domain/persona.js";
-import type { Preset } from "../domain/preset.js";
 import type { RegexScript } from "../domain/regex-script.js";
 import type { Setup } from "../projections/chat-setup.js";
 import { globalBookTable, globalRegexTable } from "../projections/library.js";
-import { compilePreset, defaultPlan, type History, type Member, type Plan, type Scene } from "../prompt/index.js";
+import type { History, Member, Plan, Scene } from "../prompt/index.js";
 import type { ChatState } from "./chat-state.js";
+import { boundPlan } from "./plans.js";
 import type { Shelf } from "./shelf.js";
 
 export interface BoundMember extends Member {
@@ -35,19 +35,14 @@ export interface Moment {
   now?: number;
 }
 
-/** All chats that use a version of a preset share its plan, and the plan goes when that version does. */
-const plans = new WeakMap<Preset, Plan>();
 const fullSettings = new WeakMap<SettingsPatch, ChatSettings>();
 const noScripts: RegexScript[] = [];
 const unnamedPersona = personaSchema.parse({ name: "User" });
 
-function derived<Key extends object, Value>(cache: WeakMap<Key, Value>, key: Key, derive: (key: Key) => Value): Value {
-  if (!cache.has(key)) cache.set(key, derive(key));
-  return cache.get(key) as Value;
-}
-
 export function settingsOf({ settings }: Setup): ChatSettings {
-  return derived(fullSettings, settings, (patch) => mergeSettings(defaultSettings, patch));
+  const full = fullSettings.get(settings) ?? mergeSettings(defaultSettings, settings);
+  fullSettings.set(settings, full);
+  return full;
 }
 
 export function newSeed(): number {
@@ -55,8 +50,7 @@ export function newSeed(): number {
 }
 
 export async function loadCast(shelf: Shelf, setup: Setup): Promise<Cast> {
-  const { preset } = setup.bindings;
-  const plan = preset ? derived(plans, await shelf.asset("preset", preset), compilePreset) : defaultPlan;
+  const plan = await boundPlan(shelf, setup.bindings);
   const members: BoundMember[] = [];
   for (const binding of setup.bindings.members) {
     members.push({ binding, muted: binding.muted, card: await shelf.asset("card", binding.card) });

@@ -1,32 +1,20 @@
 import { z } from "zod";
 import { assetKindSchema, assetRefSchema } from "../domain/asset.js";
+import { assetEditSchema } from "../domain/asset-edit.js";
 import { bindingsSchema } from "../domain/bindings.js";
-import { buildRecordSchema, macroRunSchema } from "../domain/build-record.js";
 import { cardSchema } from "../domain/card.js";
 import { settingsPatchSchema } from "../domain/chat-settings.js";
-import { diagnosticSchema } from "../domain/diagnostic.js";
-import { finishReasonSchema, generationTypeSchema } from "../domain/generation.js";
 import { foreignSchema } from "../domain/json.js";
-import { lorebookSchema, loreTimerSchema } from "../domain/lorebook.js";
+import { lorebookSchema } from "../domain/lorebook.js";
 import { contentSchema, messageRecordSchema } from "../domain/message.js";
 import { personaSchema } from "../domain/persona.js";
 import { presetSchema } from "../domain/preset.js";
 import { regexScriptSchema } from "../domain/regex-script.js";
-import { storedWriteSchema } from "../domain/stored-write.js";
-
-/** Turns an event's data into the next schema version's. */
-export type Upcaster = (data: never) => object;
-
-/** An event's schema version is one more than its count of upcasters. */
-function event<Shape extends z.ZodRawShape>(shape: Shape, ...upcasters: Upcaster[]) {
-  return { data: z.object(shape), upcasters };
-}
-
-const id = z.string();
-const swipe = { messageId: id, swipe: z.number() };
-const writes = z.array(storedWriteSchema).optional();
-const timers = z.array(loreTimerSchema).optional();
-const diagnostics = z.array(diagnosticSchema).optional();
+import { diagnostics, event, id, swipe, timers, writes } from "./event-definition.js";
+import { generationEvents } from "./generation-events.js";
+import { searchEvents } from "./search-events.js";
+import { stackEvents } from "./stack-events.js";
+import { tokenEvents } from "./token-events.js";
 
 /** Every event that the log can hold. */
 export const catalogue = {
@@ -63,45 +51,8 @@ export const catalogue = {
   "swipe.added": event({ ...swipe, content: contentSchema, writes, diagnostics }),
   "swipe.selected": event(swipe),
 
-  /** Locks the chat until `expiresAt`. Its writes wait for the completion. */
-  "generation.started": event({
-    id,
-    type: generationTypeSchema,
-    expiresAt: z.number(),
-    /** The id of the card that speaks. */
-    speaker: id.optional(),
-    /** The reply that is replaced, swiped or continued. */
-    target: z.object(swipe).optional(),
-    quietPrompt: z.string().optional(),
-    seed: z.number(),
-    now: z.number(),
-    /** The version of every other stream that the build read. */
-    reads: z.record(z.string(), z.number()),
-    builder: z.number(),
-    promptHash: z.string(),
-    build: buildRecordSchema,
-    firstMessage: z.object({ ...swipe, text: z.string() }).optional(),
-    writes,
-    globalWrites: writes,
-    timers,
-  }),
-  /** Follows the events that store its reply. */
-  "generation.completed": event({
-    id,
-    finishReason: finishReasonSchema,
-    /** Where the reply went; `quiet` and `impersonate` have `content` instead. */
-    reply: z.object(swipe).optional(),
-    content: contentSchema.optional(),
-    /** What the model said, when regexes or macros changed it. */
-    raw: contentSchema.optional(),
-    /** What its writes, and those of its start, live and die with. */
-    writesBelongTo: z.enum(["reply", "chat", "nothing"]),
-    writes,
-    macros: z.array(macroRunSchema).optional(),
-    diagnostics,
-  }),
-  "generation.failed": event({ id, reason: z.string() }),
-  "generation.cancelled": event({ id }),
+  ...generationEvents,
+  ...searchEvents,
 
   // A chat's stream, or an owner's for global variables
   "store.written": event({ writes, timers }),
@@ -112,6 +63,12 @@ export const catalogue = {
   "card.imported": event({ value: cardSchema, digest: z.string() }),
   /** Apart from the card, so that building a prompt never reads the picture. */
   "card.pictured": event({ pngBase64: z.string() }),
+  "preset.edited": event(assetEditSchema.shape),
+  "lorebook.edited": event(assetEditSchema.shape),
+  "card.edited": event(assetEditSchema.shape),
+
+  ...stackEvents,
+  ...tokenEvents,
 
   // An owner's stream
   "owner.created": event({}),

@@ -1,5 +1,6 @@
 import { LorelogError } from "../domain/errors.js";
-import { catalogue, type EventType, type NewEvent, type Upcaster } from "./catalogue.js";
+import { catalogue, type EventType, type NewEvent } from "./catalogue.js";
+import type { Upcaster } from "./event-definition.js";
 
 type Upcasters = Readonly<Record<string, { upcasters: readonly Upcaster[] }>>;
 

@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import type { AssetKind, Assets } from "../domain/asset.js";
-import type { EventLog } from "../events/log.js";
+import { patched } from "../domain/stored-write.js";
+import { type EventLog, readPages } from "../events/log.js";
 import { assetTable } from "./asset-versions.js";
 import type { Projector } from "./projector.js";
 import { StreamEvents } from "./stream-events.js";
 
-/** Assets by version. An import makes a new version, so nothing that was derived from the old one is used again. */
+/** Assets by version. An import or edit makes a new version, so nothing that was derived from the old one is used again. */
 export class AssetCache {
   readonly #log: EventLog;
   readonly #projector: Projector;
@@ -24,11 +25,24 @@ export class AssetCache {
   async value<Kind extends AssetKind>(kind: Kind, stream: string, version: number): Promise<Assets[Kind]> {
     const key = `${stream}@${version}`;
     if (!this.#values.has(key)) {
-      const { imported } = await this.row(stream, version);
-      const event = await new StreamEvents(this.#log, stream, version).get(imported, `${kind as AssetKind}.imported`);
-      if (!this.#values.has(key)) this.#values.set(key, event.data.value);
+      const value = await this.#fold(kind, stream, version);
+      if (!this.#values.has(key)) this.#values.set(key, value);
     }
     return this.#values.get(key) as Assets[Kind];
+  }
+
+  /** The latest import, or a later version that is still in memory, with the edits since. */
+  async #fold(kind: AssetKind, stream: string, version: number): Promise<Assets[AssetKind]> {
+    const { imported } = await this.row(stream, version);
+    let start = version;
+    while (start > imported && !this.#values.has(`${stream}@${start}`)) start--;
+    let value =
+      this.#values.get(`${stream}@${start}`) ??
+      (await new StreamEvents(this.#log, stream, version).get(imported, `${kind}.imported`)).data.value;
+    for await (const page of readPages(this.#log, stream, start + 1, version)) {
+      for (const { data } of page) if ("patches" in data) value = patched(value, data.patches);
+    }
+    return value;
   }
 
   async picture(stream: string, version: number): Promise<Uint8Array | undefined> {

@@ -4,8 +4,8 @@ import { type Projection, table, type ViewDraft } from "./projection.js";
 /** Where an asset's value is in its stream. The value itself is never copied into a view. */
 export interface AssetRow {
   imported: number;
-  /** Of the imported value, so that importing it again changes nothing. */
-  digest: string;
+  /** Of the imported value until it is edited, so that importing it again changes nothing. */
+  digest?: string;
   picture?: number;
 }
 
@@ -13,6 +13,10 @@ export const assetTable = table<AssetRow>("asset");
 
 function imported(view: ViewDraft, { digest }: { digest: string }, { version }: RecordedEvent): void {
   view.put(assetTable, "", { ...view.get(assetTable), imported: version, digest });
+}
+
+function edited(view: ViewDraft): void {
+  view.put(assetTable, "", { ...view.require(assetTable), digest: undefined });
 }
 
 export const assetVersions: Projection = {
@@ -25,6 +29,9 @@ export const assetVersions: Projection = {
     "preset.imported": imported,
     "lorebook.imported": imported,
     "card.imported": imported,
+    "preset.edited": edited,
+    "lorebook.edited": edited,
+    "card.edited": edited,
     "card.pictured": (view, _, { version }) =>
       view.update(assetTable, "", (asset) => {
         asset.picture = version;

@@ -7,7 +7,11 @@ import { chatSetup } from "./chat-setup.js";
 import { library } from "./library.js";
 import type { Projection } from "./projection.js";
 import { Projector } from "./projector.js";
+import { searchReuse } from "./search-reuse.js";
+import { stackCache } from "./stack-cache.js";
 import { store } from "./store.js";
+import { tokens } from "./tokens.js";
+import { usage } from "./usage.js";
 import type { ViewStore } from "./view-store.js";
 
 const recentStreams = { chats: 512, assets: 2048 };
@@ -24,6 +28,10 @@ export class Views {
   readonly store: Projector;
   readonly library: Projector;
   readonly assets: Projector;
+  readonly stacks: Projector;
+  readonly search: Projector;
+  readonly usage: Projector;
+  readonly tokens: Projector;
   readonly all: readonly Projector[];
   readonly #log: EventLog;
   readonly #saved: ViewStore;
@@ -37,7 +45,21 @@ export class Views {
     this.store = projector(store, recentStreams.chats);
     this.library = projector(library, recentStreams.chats);
     this.assets = projector(assetVersions, recentStreams.assets);
-    this.all = [this.messages, this.setup, this.store, this.library, this.assets];
+    this.stacks = projector(stackCache, recentStreams.chats);
+    this.search = projector(searchReuse, recentStreams.chats);
+    this.usage = projector(usage, recentStreams.chats);
+    this.tokens = projector(tokens, recentStreams.chats);
+    this.all = [
+      this.messages,
+      this.setup,
+      this.store,
+      this.library,
+      this.assets,
+      this.stacks,
+      this.search,
+      this.usage,
+      this.tokens,
+    ];
     this.#log = log;
     this.#saved = saved;
     this.#pipeline = this.#follow();

@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { EngineOptions } from "../index.js";
+
+/** The file holds `openEngine`'s options as JSON, and `openEngine` checks them. */
+export async function readConfig(flags: { config?: string; dataDir: string }): Promise<Partial<EngineOptions>> {
+  const path = flags.config ?? join(flags.dataDir, "config.json");
+  if (flags.config === undefined && !existsSync(path)) return {};
+  const { parse, printParseErrorCode } = await import("jsonc-parser");
+  const text = new TextDecoder().decode(await readFile(path));
+  const faults: Parameters<typeof parse>[1] = [];
+  const options: unknown = parse(text, faults, { allowTrailingComma: true });
+  if (faults[0]) {
+    const line = text.slice(0, faults[0].offset).split("\n").length;
+    throw new Error(`${path}, line ${line}: ${printParseErrorCode(faults[0].error)}. Correct the JSON.`);
+  }
+  if (typeof options === "object" && options !== null && !Array.isArray(options)) return options;
+  throw new Error(`${path} must hold one JSON object.`);
+}

@@ -1,0 +1,3 @@
+import type { Cli } from "./cli.js";
+
+export function addFileCommands(_cli: Cli): void {}

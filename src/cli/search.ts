@@ -1,0 +1,3 @@
+import type { Cli } from "./cli.js";
+
+export function addSearchCommands(_cli: Cli): void {}

@@ -1,0 +1,3 @@
+import type { Cli } from "./cli.js";
+
+export function addServiceCommands(_cli: Cli): void {}

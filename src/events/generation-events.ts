@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { buildRecordSchema, macroRunSchema } from "../domain/build-record.js";
+import { finishReasonSchema, generationTypeSchema } from "../domain/generation.js";
+import { contentSchema } from "../domain/message.js";
+import { diagnostics, event, id, swipe, timers, writes } from "./event-definition.js";
+
+/** In a chat's stream. */
+export const generationEvents = {
+  /** Locks the chat until `expiresAt`. Its writes wait for the completion. */
+  "generation.started": event({
+    id,
+    type: generationTypeSchema,
+    expiresAt: z.number(),
+    /** The id of the card that speaks. */
+    speaker: id.optional(),
+    /** The reply that is replaced, swiped or continued. */
+    target: z.object(swipe).optional(),
+    quietPrompt: z.string().optional(),
+    seed: z.number(),
+    now: z.number(),
+    /** The version of every other stream that the build read. */
+    reads: z.record(z.string(), z.number()),
+    builder: z.number(),
+    promptHash: z.string(),
+    build: buildRecordSchema,
+    firstMessage: z.object({ ...swipe, text: z.string() }).optional(),
+    writes,
+    globalWrites: writes,
+    timers,
+  }),
+  /** Follows the events that store its reply. */
+  "generation.completed": event({
+    id,
+    finishReason: finishReasonSchema,
+    /** Where the reply went; `quiet` and `impersonate` have `content` instead. */
+    reply: z.object(swipe).optional(),
+    content: contentSchema.optional(),
+    /** What the model said, when regexes or macros changed it. */
+    raw: contentSchema.optional(),
+    /** What its writes, and those of its start, live and die with. */
+    writesBelongTo: z.enum(["reply", "chat", "nothing"]),
+    writes,
+    macros: z.array(macroRunSchema).optional(),
+    diagnostics,
+  }),
+  "generation.failed": event({ id, reason: z.string() }),
+  "generation.cancelled": event({ id }),
+};
