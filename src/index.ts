@@ -15,7 +15,13 @@ export type { Asset, AssetImportOptions, AssetSummary } from "./engine/asset-col
 export type { ImportedAsset } from "./engine/asset-import.js";
 export type { BindingInput } from "./engine/binding-input.js";
 export type { Chat } from "./engine/chat.js";
-export type { ChatImportOptions, ImportedChat } from "./engine/chat-collection.js";
+export type {
+  ChatImportOptions,
+  ChatListOptions,
+  DraftChat,
+  ImportedChat,
+  NewDraft,
+} from "./engine/chat-collection.js";
 export type { NewChat } from "./engine/chat-creation.js";
 export type { ChatInfo, ChatSnapshot } from "./engine/chat-snapshot.js";
 export * from "./engine/editor/public.js";

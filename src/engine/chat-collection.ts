@@ -6,11 +6,12 @@ import { type Access, actingOwner } from "./access.js";
 import { fileSchema, idSchema, parseArgument } from "./arguments.js";
 import type { ImportStatus } from "./asset-import.js";
 import { Chat } from "./chat.js";
-import { createChat, type NewChat, newChatSchema } from "./chat-creation.js";
+import { createChat, createDraft, type NewChat, newChatSchema } from "./chat-creation.js";
 import { importChat } from "./chat-files.js";
 import { type ChatInfo, infoOf } from "./chat-snapshot.js";
 import { ChatState, soughtChat } from "./chat-state.js";
 import { lookUp, onlyOne } from "./lookup.js";
+import { newMessageSchema } from "./message-commands.js";
 
 const importOptionsSchema = newChatSchema.extend({
   /** Named in errors. */
@@ -19,6 +20,27 @@ const importOptionsSchema = newChatSchema.extend({
   salvage: z.boolean().optional(),
 });
 export type ChatImportOptions = z.input<typeof importOptionsSchema>;
+
+const draftSchema = newChatSchema.extend({
+  messages: z
+    .array(newMessageSchema.omit({ id: true }))
+    .max(2000)
+    .default([]),
+});
+export type NewDraft = z.input<typeof draftSchema>;
+export type DraftChat = Pick<
+  Chat,
+  "messages" | "addMessage" | "store" | "previewPrompt" | "beginGeneration" | "generate"
+>;
+
+const listOptionsSchema = z.strictObject({
+  /** The last chat of the page before. */
+  after: z.object({ owner: z.string(), id: z.string() }).optional(),
+  limit: z.int().min(1).optional(),
+  /** Only chats whose id or owner holds this text, in any case. */
+  search: z.string().optional(),
+});
+export type ChatListOptions = z.input<typeof listOptionsSchema>;
 
 export type ImportedChat = Chat & { readonly status: ImportStatus; readonly report: ImportReport };
 
@@ -39,6 +61,16 @@ export class ChatCollection {
         runtime,
         await createChat(runtime, actingOwner(this.#access, input.owner) ?? defaultOwner, input),
       );
+    });
+  }
+
+  /** A chat that lives in memory only. Nothing that it does is stored, not even its writes to global variables. */
+  draft(chat: NewDraft = {}): Promise<DraftChat> {
+    const { runtime } = this.#access;
+    return runtime.call(async () => {
+      const { messages, ...input } = parseArgument(draftSchema, chat, "chat");
+      const owner = actingOwner(this.#access, input.owner) ?? defaultOwner;
+      return new Chat(runtime, await createDraft(runtime, owner, input, messages));
     });
   }
 
@@ -70,13 +102,18 @@ export class ChatCollection {
   }
 
   /** By owner, then by id. */
-  list(): Promise<ChatInfo[]> {
+  list(options: ChatListOptions = {}): Promise<ChatInfo[]> {
     const { runtime, owner } = this.#access;
     return runtime.call(async () => {
+      const { after, limit, search = "" } = parseArgument(listOptionsSchema, options, "options");
+      const start = after ? placeOf(after.owner, after.id) : "";
+      const page = (await runtime.log.streams({ kind: "chat", owner }))
+        .map((stream) => ({ stream, place: placeOf(stream.owner, stream.alias) }))
+        .filter(({ place }) => place > start && place.toLowerCase().includes(search.toLowerCase()))
+        .sort((a, b) => (a.place < b.place ? -1 : 1))
+        .slice(0, limit);
       const chats: ChatInfo[] = [];
-      for (const stream of await runtime.log.streams({ kind: "chat", owner })) {
-        chats.push(infoOf(await ChatState.latest(runtime, stream)));
-      }
+      for (const { stream } of page) chats.push(infoOf(await ChatState.latest(runtime, stream)));
       return chats;
     });
   }
@@ -85,4 +122,9 @@ export class ChatCollection {
     const { runtime, owner } = this.#access;
     return (await runtime.log.streams({ kind: "chat", owner, alias })).map((stream) => new Chat(runtime, stream));
   }
+}
+
+/** Ids hold no control codes, so this sorts by owner first. */
+function placeOf(owner: string, id: string): string {
+  return `${owner}\n${id}`;
 }

@@ -10,8 +10,8 @@ import { prepareGreetings } from "../prompt/index.js";
 import { idSchema, seedSchema } from "./arguments.js";
 import { bindingInputSchema, resolveBindings } from "./binding-input.js";
 import { append, type Decision } from "./chat-command.js";
-import { ChatState } from "./chat-state.js";
-import { joinDecisions, openCast } from "./message-commands.js";
+import { appendToDraft, ChatState, openDraft } from "./chat-state.js";
+import { joinDecisions, type newMessageSchema, openCast, storeMessage } from "./message-commands.js";
 import type { Runtime } from "./runtime.js";
 import { type BoundMember, type Cast, loadScene, newSeed } from "./scene.js";
 import { Shelf } from "./shelf.js";
@@ -41,6 +41,26 @@ export async function createChat(
   const created = await createdEvent(await Shelf.open(runtime, owner), input);
   const state = (await ChatState.at(runtime, stream, 0)).with([created]);
   await append(state, joinDecisions({ events: [created] }, await greet(state)));
+  return stream;
+}
+
+/** A chat in memory that begins with these messages, and with no greeting unless there are none. */
+export async function createDraft(
+  runtime: Runtime,
+  owner: string,
+  input: z.output<typeof newChatSchema>,
+  messages: readonly z.output<typeof newMessageSchema>[],
+): Promise<Stream> {
+  const stream = newStream("chat", owner, input.id ?? randomId());
+  await openDraft(runtime, stream);
+  appendToDraft(stream, [await createdEvent(await Shelf.open(runtime, owner), input)]);
+  const empty = await ChatState.latest(runtime, stream);
+  if (messages.length === 0) appendToDraft(stream, (await greet(empty)).events);
+  const cast = await openCast(empty);
+  for (const [index, message] of messages.entries()) {
+    const state = await ChatState.latest(runtime, stream);
+    appendToDraft(stream, (await storeMessage(state, cast, { ...message, id: `draft-${index}` })).events);
+  }
   return stream;
 }
 

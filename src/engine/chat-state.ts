@@ -4,11 +4,26 @@ import type { NewEvent } from "../events/catalogue.js";
 import type { Stream } from "../events/stream.js";
 import { generationTable, openGenerationTable, type Setup, setupTable } from "../projections/chat-setup.js";
 import { MessageReader } from "../projections/message-reader.js";
+import type { Projector } from "../projections/projector.js";
 import type { StoreValues } from "../projections/store-values.js";
 import { StreamEvents } from "../projections/stream-events.js";
 import type { View } from "../projections/view.js";
 import { notFound, type Sought } from "./lookup.js";
 import type { Runtime } from "./runtime.js";
+
+/** Chats that live in memory only, for as long as someone holds them. All their events are supposed. */
+const drafts = new WeakMap<Stream, ChatState>();
+
+export async function openDraft(runtime: Runtime, stream: Stream): Promise<void> {
+  drafts.set(stream, await ChatState.at(runtime, stream, 0));
+}
+
+/** The draft's new version; undefined when the chat is a stored one. */
+export function appendToDraft(stream: Stream, events: readonly NewEvent[]): number | undefined {
+  const next = drafts.get(stream)?.with(events);
+  if (next) drafts.set(stream, next);
+  return next?.version;
+}
 
 /** A chat at one version. It never changes; `with` gives the chat as it would be after more events. */
 export class ChatState {
@@ -20,6 +35,8 @@ export class ChatState {
   readonly #setupView: View;
 
   static async latest(runtime: Runtime, stream: Stream): Promise<ChatState> {
+    const draft = drafts.get(stream);
+    if (draft) return draft;
     const [head = 0] = await runtime.log.heads([stream.id]);
     if (head === 0) throw notFound(soughtChat(stream.alias), []);
     return ChatState.at(runtime, stream, head);
@@ -65,9 +82,14 @@ export class ChatState {
   }
 
   async store(): Promise<StoreValues> {
-    const committed = await this.runtime.views.store.at(this.stream.id, this.events.committed);
-    const { supposed } = this.events;
-    return this.runtime.stores.read(supposed.length === 0 ? committed : committed.with(supposed), this.events);
+    return this.runtime.stores.read(await this.view(this.runtime.views.store), this.events);
+  }
+
+  /** Another projection's view of this chat, supposed events included. */
+  async view(projector: Projector): Promise<View> {
+    const { committed, supposed } = this.events;
+    const stored = await projector.at(this.stream.id, committed);
+    return supposed.length === 0 ? stored : stored.with(supposed);
   }
 
   async message(id: string): Promise<Message> {

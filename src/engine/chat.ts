@@ -8,7 +8,7 @@ import { type BindingInput, bindingInputSchema, resolveBindings } from "./bindin
 import { type Decision, runCommand } from "./chat-command.js";
 import { forkChat, stateAt } from "./chat-creation.js";
 import { exportChat } from "./chat-files.js";
-import { type ChatInfo, type ChatSnapshot, infoOf, lastMessages, snapshotOf } from "./chat-snapshot.js";
+import { type ChatInfo, type ChatSnapshot, infoOf, snapshotOf } from "./chat-snapshot.js";
 import { ChatState } from "./chat-state.js";
 import type { FeedOptions, LogEvent } from "./feed.js";
 import { readChatEvents } from "./feed.js";
@@ -32,6 +32,7 @@ import {
   newMessageSchema,
   selectSwipe,
 } from "./message-commands.js";
+import { messagePage } from "./message-page.js";
 import type { Runtime } from "./runtime.js";
 import { Shelf } from "./shelf.js";
 import { hostWrite } from "./store-commands.js";
@@ -39,7 +40,8 @@ import { buildTurn, type Prompt, type PromptOptions, promptOf, promptOptionsSche
 import { type VariableStore, variableStore } from "./variable-store.js";
 
 const count = z.int().min(0);
-const momentSchema = z.strictObject({ version: z.int().optional(), last: count.optional() });
+const pageSchema = z.strictObject({ last: count.optional(), before: idSchema.optional() });
+const momentSchema = pageSchema.extend({ version: z.int().optional() });
 const forkSchema = z.strictObject({
   id: idSchema.optional(),
   version: z.int().optional(),
@@ -77,9 +79,9 @@ export class Chat {
     return this.#read(infoOf);
   }
 
-  /** Oldest first, hidden ones included; with `last`, only that many from the end. */
-  messages(options: { last?: number } = {}): Promise<Message[]> {
-    return this.#read((state) => lastMessages(state, parseArgument(count.optional(), options.last, "last")));
+  /** Oldest first, hidden ones included. `last` takes that many from the end, or from before the message `before`. */
+  messages(options: { last?: number; before?: string } = {}): Promise<Message[]> {
+    return this.#read((state) => messagePage(state, parseArgument(pageSchema, options, "options")));
   }
 
   message(id: string): Promise<Message> {
@@ -87,10 +89,11 @@ export class Chat {
   }
 
   /** The chat as it was at a version, or as it is now. */
-  at(moment: { version?: number; last?: number } = {}): Promise<ChatSnapshot> {
+  at(moment: { version?: number; last?: number; before?: string } = {}): Promise<ChatSnapshot> {
     return this.#runtime.call(async () => {
-      const { version, last } = parseArgument(momentSchema, moment, "moment");
-      return snapshotOf(await stateAt(this.#runtime, this.#stream, version), last);
+      const { version, ...page } = parseArgument(momentSchema, moment, "moment");
+      const state = await this.#inTurn(() => stateAt(this.#runtime, this.#stream, version));
+      return { ...(await snapshotOf(state, 0)), messages: await messagePage(state, page) };
     });
   }
 

@@ -93,6 +93,11 @@ export class Engine extends OwnerView {
     );
   }
 
+  /** This process's sandbox: `starts` counts its processes and `tasks` its calls, both since the engine opened. */
+  stats(): { sandbox: { running: boolean; starts: number; queued: number; tasks: number } } {
+    return { sandbox: this.#runtime.sandbox.stats() };
+  }
+
   /** Makes every view again from the log. It is safe while other processes are at work. */
   rebuild(): Promise<void> {
     return this.#runtime.call(() => this.#runtime.views.rebuild());

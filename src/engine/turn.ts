@@ -6,13 +6,14 @@ import { type GenerationType, generationTypeSchema, type PromptMessage } from ".
 import type { Message } from "../domain/message.js";
 import type { Samplers } from "../domain/preset.js";
 import { randomId } from "../domain/random-id.js";
-import { type Built, buildPrompt, emptyTurnText, type Scene } from "../prompt/index.js";
+import { type BuildRequest, type Built, buildPrompt, emptyTurnText, type Scene } from "../prompt/index.js";
 import { loadTokenizer } from "../prompt/tokenizer.js";
 import { idSchema, seedSchema, textSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
 import { joinDecisions, openCast, openImportedChat, storeMessage } from "./message-commands.js";
-import { type BoundMember, type Cast, loadScene, newSeed } from "./scene.js";
+import { type BoundMember, type Cast, loadCast, loadScene, newSeed } from "./scene.js";
+import type { Shelf } from "./shelf.js";
 import { nextSpeaker } from "./speaker.js";
 
 export const promptOptionsSchema = z.strictObject({
@@ -57,10 +58,19 @@ export interface Turn {
   built: Built;
 }
 
-export async function buildTurn(state: ChatState, options: z.output<typeof promptOptionsSchema>): Promise<Turn> {
-  const { runtime } = state;
-  const { type, quietPrompt, seed = newSeed(), now = runtime.clock() } = options;
-  const cast = await openCast(state);
+export interface BuildVariant {
+  trace?: boolean;
+  /** In place of the owner's latest things: pinned for a replay, or with supposed edits for a dry run. */
+  shelf?: Shelf;
+}
+
+export async function buildTurn(
+  state: ChatState,
+  options: z.output<typeof promptOptionsSchema>,
+  { trace, shelf }: BuildVariant = {},
+): Promise<Turn> {
+  const { type, quietPrompt, seed = newSeed(), now = state.runtime.clock() } = options;
+  const cast = shelf ? await loadCast(shelf, state.setup) : await openCast(state);
   let before = await openImportedChat(state, cast);
   const opened = state.with(before.events);
   const target = await targetOf(opened, type);
@@ -76,11 +86,24 @@ export async function buildTurn(state: ChatState, options: z.output<typeof promp
     seen = seen.with(standIn.events);
     scene = await loadScene(seen, cast, moment);
   }
-  if (before.globalWrites?.length)
-    scene = { ...scene, globalVariables: overwritten(scene.globalVariables, before.globalWrites) };
+  const earlyGlobalWrites = before.globalWrites ?? [];
+  const request = { type, quietPrompt, trace };
+  return { before, seen, cast, speaker, target, ...(await buildScene(state, scene, request, earlyGlobalWrites)) };
+}
 
-  const tools = { scripts: runtime.sandbox.forOwner(state.stream.owner), tokenizer: await loadTokenizer() };
-  return { before, seen, cast, speaker, target, scene, built: await buildPrompt(scene, { type, quietPrompt }, tools) };
+/** `earlyGlobalWrites` commit with the generation's start, so the shelf does not have them yet. */
+export async function buildScene(
+  { runtime, stream }: ChatState,
+  loaded: Scene,
+  request: BuildRequest & { trace?: boolean },
+  earlyGlobalWrites: Effects["variables"] = [],
+): Promise<Pick<Turn, "scene" | "built">> {
+  const scene =
+    earlyGlobalWrites.length > 0
+      ? { ...loaded, globalVariables: overwritten(loaded.globalVariables, earlyGlobalWrites) }
+      : loaded;
+  const tools = { scripts: runtime.sandbox.forOwner(stream.owner), tokenizer: await loadTokenizer() };
+  return { scene, built: await buildPrompt(scene, request, tools) };
 }
 
 function overwritten(variables: Scene["variables"], writes: Effects["variables"]): Scene["variables"] {
