@@ -73,6 +73,11 @@ const plainSettingsSchema = z.strictObject({
   /** What `{{model}}` gives. */
   model: z.string(),
   examples: z.enum(["fit", "pinned", "stripped"]),
+  /**
+   * When the context is full, old messages leave this many at a time, so that the start of the prompt stays the same
+   * in between and a provider's prompt cache hits. 0 drops only what does not fit, as in SillyTavern.
+   */
+  trimStep: count,
   preferCardPrompt: z.boolean(),
   preferCardInstructions: z.boolean(),
 });
@@ -104,6 +109,7 @@ export const defaultSettings: ChatSettings = {
   timeZone: "UTC",
   model: "",
   examples: "fit",
+  trimStep: 0,
   preferCardPrompt: true,
   preferCardInstructions: true,
   lore: {

@@ -19,6 +19,18 @@ export interface Filled {
   readonly tokens: number;
 }
 
+/** The state of the budget after one message of the history. */
+interface Mark {
+  readonly length: number;
+  readonly left: number;
+}
+
+/** How many more messages to drop. A step that would take more than half of those that fit is halved. */
+function stepSurplus(dropped: number, fitting: number, step: number): number {
+  const surplus = (step - (dropped % step)) % step;
+  return surplus <= fitting / 2 ? surplus : stepSurplus(dropped, fitting, Math.ceil(step / 2));
+}
+
 /** What priming the reply costs. */
 const replyOverhead = 3;
 
@@ -32,6 +44,7 @@ export class Budget {
   readonly #apart = new Set<PromptMessage>();
   #left: number;
   #historyCount = 0;
+  #stepped = false;
 
   constructor(workspace: Workspace, window: HistoryWindow, counter: TokenCounter, draft: Draft) {
     const { maxContext, maxResponse } = workspace.scene.plan;
@@ -56,7 +69,8 @@ export class Budget {
 
     const pinned = has("examples") && scene.settings.examples === "pinned" ? this.#examples() : undefined;
     const { history = [], ending = [] } = has("history") ? await this.#chat(injections, prefill.length) : {};
-    const examples = pinned ?? (has("examples") ? this.#examples() : []);
+    // Examples that came and went with the room left would change the prefix that a step is meant to keep.
+    const examples = pinned ?? (has("examples") && !this.#stepped ? this.#examples() : []);
 
     const parts = sections.map((section) => (typeof section === "string" ? { history, examples }[section] : section));
     return {
@@ -114,6 +128,8 @@ export class Budget {
   async #newestFirst(injections: readonly Injection[], start: number, skipped: number): Promise<PromptMessage[]> {
     const window = this.#window;
     const body: PromptMessage[] = [];
+    const { trimStep } = this.#workspace.scene.settings;
+    const marks: Mark[] = [];
     let pending = 0;
     for (let index = start; ; index++) {
       while (index >= window.lines.length && !window.complete) await window.extend();
@@ -124,18 +140,31 @@ export class Budget {
         next = injections[++pending]
       ) {
         const message = { role: next.role, content: this.#workspace.finish(this.#workspace.expand(next.text)) };
-        if (!this.#offer([message])) return body;
+        if (!this.#offer([message])) return line && trimStep ? this.#stepBack(body, marks) : body;
         body.push(message);
       }
       if (!line) return body;
       const { message, tokens } = window.send(line);
-      if (tokens > this.#left) return body;
+      if (tokens > this.#left) return trimStep ? this.#stepBack(body, marks) : body;
       if (message.content) {
         this.#left -= tokens;
         body.push(message);
       }
       this.#historyCount++;
+      if (trimStep) marks.push({ length: body.length, left: this.#left });
     }
+  }
+
+  /** Gives up the oldest messages that did fit, so that the history starts on a multiple of `trimStep`. */
+  #stepBack(body: PromptMessage[], marks: readonly Mark[]): PromptMessage[] {
+    const { history, settings } = this.#workspace.scene;
+    const surplus = stepSurplus(history.visibleCount - this.#historyCount, marks.length, settings.trimStep);
+    const mark = marks.at(-1 - surplus);
+    this.#stepped = true;
+    if (!mark) return body;
+    this.#historyCount -= surplus;
+    this.#left = mark.left;
+    return body.slice(0, mark.length);
   }
 
   #examples(): PromptMessage[] {

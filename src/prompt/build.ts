@@ -5,6 +5,7 @@ import type { GenerationType, PromptMessage } from "../domain/generation.js";
 import type { Json } from "../domain/json.js";
 import type { LoreTimer } from "../domain/lorebook.js";
 import type { ScriptRunner } from "../domain/script-runner.js";
+import type { Trace } from "../domain/trace.js";
 import { dueNote } from "./authors-note.js";
 import { Budget, type Filled } from "./budget.js";
 import { CardFields } from "./card-fields.js";
@@ -35,6 +36,8 @@ export interface Tools {
 export interface BuildRequest {
   type: GenerationType;
   quietPrompt?: string;
+  /** Also say where each part of the prompt came from. It never changes the prompt. */
+  trace?: boolean;
 }
 
 export interface Built {
@@ -46,6 +49,8 @@ export interface Built {
   record: BuildRecord;
   /** Only when expanding message 0 changed it. */
   firstMessageText?: string;
+  /** Only when the request asked for it. */
+  trace?: Trace;
 }
 
 type CardTexts = Omit<Ingredients, "lore">;

@@ -51,8 +51,7 @@ function tidy(blocks: readonly Block[], keepStart: boolean): Block[] {
 
 function findItem({ plan, speaker, group, books }: Scene, type: GenerationType, id: string): Item | undefined {
   const cards = [...(speaker ? [speaker] : []), ...(group ?? []).map(({ card }) => card)];
-  const entries = Object.values(books)
-    .flat()
+  const entries = [...books.chat, ...books.persona, ...books.character, ...books.global]
     .filter(({ name }) => id.startsWith(`${name}.`))
     .flatMap((book) => {
       const uid = Number(id.slice(book.name.length + 1));

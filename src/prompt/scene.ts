@@ -48,6 +48,8 @@ export interface Scene {
     /** The speaker's linked or embedded book, then its extra ones. */
     readonly character: readonly Lorebook[];
     readonly global: readonly Lorebook[];
+    /** Text from the web, considered last. Nothing in it is expanded or run, and its keys are never regexes. */
+    readonly web?: Lorebook | undefined;
   };
   readonly globalRegexScripts: readonly RegexScript[];
   /** For `regenerate` and `swipe` it ends before the reply that is being replaced. */

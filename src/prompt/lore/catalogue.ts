@@ -9,6 +9,9 @@ import { KeyIndex } from "./key-index.js";
 export interface Candidate {
   readonly entry: LoreEntry;
   readonly item: Item;
+  readonly book: string;
+  /** From the web: its text and keys mean only themselves. */
+  readonly literal: boolean;
   /** Its place in the order in which entries are considered. */
   rank: number;
 }
@@ -31,12 +34,14 @@ function sectionsOf({ books, settings }: Scene): Lorebook[][] {
     "character-first": [character, global],
     "global-first": [global, character],
   };
-  return [chat, persona, ...rest[settings.lore.strategy]];
+  return [chat, persona, ...rest[settings.lore.strategy], books.web ? [books.web] : []];
 }
 
 /** All the entries that a chat can activate. Chats with the same books share one. */
 export class Catalogue {
   readonly size: number;
+  /** In the order in which they are considered. */
+  readonly all: readonly Candidate[];
   /** The entries that no key index can rule out. */
   readonly always: readonly Candidate[];
   /** The levels that entries wait for, lowest first. */
@@ -47,15 +52,20 @@ export class Catalogue {
   readonly #books = new Map<KeyIndex, Candidate[]>();
   readonly #byHash = new Map<number, Candidate>();
 
-  private constructor(sections: readonly Lorebook[][], ownerOf: (book: Lorebook) => string | undefined) {
+  private constructor(
+    sections: readonly Lorebook[][],
+    ownerOf: (book: Lorebook) => string | undefined,
+    web?: Lorebook,
+  ) {
     const all = sections.flatMap((books) =>
-      books.flatMap((book) => this.#shelve(book, ownerOf(book))).sort(byDescendingOrder),
+      books.flatMap((book) => this.#shelve(book, ownerOf(book), book === web)).sort(byDescendingOrder),
     );
     for (const [rank, candidate] of all.entries()) {
       candidate.rank = rank;
       cached(this.#byHash, candidate.entry.timerHash, () => candidate);
     }
     const levels = all.map(({ entry }) => entry.recursionLevel).filter(Boolean);
+    this.all = all;
     this.size = all.length;
     this.always = this.#select((index) => index.always);
     this.recursionLevels = [...new Set(levels)].sort((a, b) => a - b);
@@ -67,7 +77,7 @@ export class Catalogue {
     const sections = sectionsOf(scene);
     const ownerOf = (book: Lorebook) => (scene.books.character.includes(book) ? scene.speaker?.name : undefined);
     const key = JSON.stringify(sections.map((books) => books.map((book) => [identityOf(book), ownerOf(book)])));
-    return cached(catalogues, key, () => new Catalogue(sections, ownerOf));
+    return cached(catalogues, key, () => new Catalogue(sections, ownerOf, scene.books.web));
   }
 
   /** The entries with a key that might match in the text. */
@@ -79,9 +89,15 @@ export class Catalogue {
     return this.#byHash.get(hash);
   }
 
-  #shelve(book: Lorebook, owner: string | undefined): Candidate[] {
-    const candidates = book.entries.map((entry) => ({ entry, item: loreItem(book, entry, owner), rank: 0 }));
-    this.#books.set(KeyIndex.of(book), candidates);
+  #shelve(book: Lorebook, owner: string | undefined, literal: boolean): Candidate[] {
+    const candidates = book.entries.map((entry) => ({
+      entry,
+      item: loreItem(book, entry, owner),
+      book: book.name,
+      literal,
+      rank: 0,
+    }));
+    this.#books.set(KeyIndex.of(book, literal), candidates);
     return candidates;
   }
 

@@ -1,7 +1,7 @@
 import type { Lorebook, LoreEntry } from "../../domain/lorebook.js";
 import { cached, identityOf, textCache } from "../caches.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
-import { fold, keyOf } from "./keys.js";
+import { fold, keyOf, literalKey } from "./keys.js";
 
 interface TrieNode {
   next?: Map<number, TrieNode>;
@@ -11,15 +11,16 @@ interface TrieNode {
 
 /** A longer clue is looked up by its start, which bounds the work for each character of a text. */
 const longestClue = 16;
-const indexes = new WeakMap<Lorebook, KeyIndex>();
+const indexes = { authored: new WeakMap<Lorebook, KeyIndex>(), literal: new WeakMap<Lorebook, KeyIndex>() };
 const searches = textCache<readonly number[]>(8_000_000, (entries) => 4 * entries.length);
 
 /** Undefined when the entry has to be looked at in every scan. */
-function cluesOf({ constant, forced, keys }: LoreEntry): string[] | undefined {
+function cluesOf({ constant, forced, keys }: LoreEntry, literal: boolean): string[] | undefined {
   if (constant || forced === "on") return undefined;
   const clues: string[] = [];
   for (const key of keys.filter(Boolean)) {
-    const own = hasPlaceholderSyntax(key) ? undefined : keyOf(key.trim()).clues;
+    if (!literal && hasPlaceholderSyntax(key)) return undefined;
+    const own = (literal ? literalKey : keyOf)(key.trim()).clues;
     if (!own) return undefined;
     clues.push(...own);
   }
@@ -32,16 +33,16 @@ export class KeyIndex {
   readonly always: number[] = [];
   readonly #root: TrieNode = {};
 
-  private constructor(book: Lorebook) {
+  private constructor(book: Lorebook, literal: boolean) {
     for (const [position, entry] of book.entries.entries()) {
-      const clues = entry.enabled ? cluesOf(entry) : [];
+      const clues = entry.enabled ? cluesOf(entry, literal) : [];
       if (!clues) this.always.push(position);
       for (const clue of clues ?? []) this.#add(clue, position);
     }
   }
 
-  static of(book: Lorebook): KeyIndex {
-    return cached(indexes, book, () => new KeyIndex(book));
+  static of(book: Lorebook, literal: boolean): KeyIndex {
+    return cached(literal ? indexes.literal : indexes.authored, book, () => new KeyIndex(book, literal));
   }
 
   search(text: string): readonly number[] {

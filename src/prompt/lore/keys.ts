@@ -19,14 +19,18 @@ export function fold(text: string): string {
   return text.toLowerCase().replaceAll("ς", "σ");
 }
 
+/** A key that is no regex, however it is written. */
+export function literalKey(text: string): Key {
+  // The scan text is searched piece by piece, and these characters stand between pieces.
+  const withinOnePiece = text !== "" && !text.includes("\n") && !text.includes("\x01");
+  return { text, lowerCase: text.toLowerCase(), pattern: undefined, clues: withinOnePiece ? [fold(text)] : undefined };
+}
+
 export function keyOf(text: string): Key {
   return cached(keys, text, () => {
-    const written = keyPattern(text);
-    const pattern = written && !syntaxErrorOf(written) ? written : undefined;
-    // The scan text is searched piece by piece, and these characters stand between pieces.
-    const withinOnePiece = text !== "" && !text.includes("\n") && !text.includes("\x01");
-    const clues = pattern ? requiredTexts(pattern) : withinOnePiece ? [text] : undefined;
-    return { text, lowerCase: text.toLowerCase(), pattern, clues: clues?.map(fold) };
+    const pattern = keyPattern(text);
+    if (!pattern || syntaxErrorOf(pattern)) return literalKey(text);
+    return { text, lowerCase: text.toLowerCase(), pattern, clues: requiredTexts(pattern)?.map(fold) };
   });
 }
 

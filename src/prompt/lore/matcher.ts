@@ -5,7 +5,7 @@ import type { Rewriter } from "../regex/rewriter.js";
 import { admit, reveal } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
 import type { Candidate } from "./catalogue.js";
-import { containsWord, fold, type Key, keyOf } from "./keys.js";
+import { containsWord, fold, type Key, keyOf, literalKey } from "./keys.js";
 
 export type ScannedField = LoreEntry["alsoScans"][number];
 
@@ -93,16 +93,18 @@ export class Matcher {
 
   /** For inclusion groups. Deliberate, as in SillyTavern: a key that had to be expanded or trimmed counts as written. */
   score(candidate: Candidate): number {
-    const { entry } = candidate;
-    const count = (keys: readonly string[]) => keys.filter((key) => this.#found(keyOf(key), entry)).length;
+    const { entry, literal } = candidate;
+    const read = literal ? literalKey : keyOf;
+    const count = (keys: readonly string[]) => keys.filter((key) => this.#found(read(key), entry)).length;
     if (entry.keys.length === 0) return 0;
     const secondary = count(entry.secondaryKeys);
     const counts = entry.logic === "and-any" || (entry.logic === "and-all" && secondary === entry.secondaryKeys.length);
     return count(entry.keys) + (counts ? secondary : 0);
   }
 
-  #expandKeys({ entry, item }: Candidate): Keys {
+  #expandKeys({ entry, item, literal }: Candidate): Keys {
     const expand = (key: string) => {
+      if (literal) return key.trim() ? literalKey(key.trim()) : undefined;
       const text = reveal(this.#workspace.expand(admit(key), { item }));
       return text ? keyOf(text.trim()) : undefined;
     };

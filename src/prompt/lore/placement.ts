@@ -1,8 +1,9 @@
 import type { LorePosition } from "../../domain/lorebook.js";
 import { cached } from "../caches.js";
 import { type Injection, joinPieces, type Piece } from "../piece.js";
-import type { Chains } from "../regex/chain.js";
+import { type Chains, withoutPlaceholders } from "../regex/chain.js";
 import type { Rewriter } from "../regex/rewriter.js";
+import { seal, sealStart } from "../sealed-text.js";
 import { byDescendingOrder } from "./catalogue.js";
 import type { ActiveEntry } from "./scan.js";
 
@@ -23,11 +24,18 @@ export async function placeLore(
 ): Promise<PlacedLore> {
   const entries = active
     .toSorted((a, b) => byDescendingOrder(a.candidate, b.candidate))
-    .map(({ candidate: { entry, item }, text }) => {
+    .map(({ candidate: { entry, item, literal }, text }) => {
       const depth = entry.position === "in-chat" ? (entry.depth ?? defaultDepth) : undefined;
-      return { entry, depth, sources: [item.id], text, chain: chains.for("lore", depth) };
+      const chain = chains.for("lore", depth);
+      return { entry, literal, depth, sources: [item.id], text, chain: literal ? withoutPlaceholders(chain) : chain };
     });
-  await rewriter.apply(entries, "author");
+  await rewriter.apply(
+    entries.filter(({ literal }) => !literal),
+    "author",
+  );
+  const fromWeb = entries.filter(({ literal }) => literal);
+  await rewriter.apply(fromWeb, "web");
+  for (const piece of fromWeb) piece.text = sealStart(seal(piece.text));
   const ascending = entries.filter(({ text }) => text).reverse();
   const at = (position: LorePosition) => ascending.filter(({ entry }) => entry.position === position);
 
@@ -37,7 +45,10 @@ export async function placeLore(
     cached(injections, `${depth} ${role}`, () => ({ depth, role, pieces: [] })).pieces.push(piece);
   }
   const outlets = new Map<string, string>();
-  for (const { entry, text } of at("outlet").reverse()) {
+  // An outlet could carry web text into a variable, and from there into a later build.
+  for (const { entry, text } of at("outlet")
+    .filter(({ literal }) => !literal)
+    .reverse()) {
     const earlier = outlets.get(entry.outlet ?? "");
     if (entry.outlet) outlets.set(entry.outlet, earlier === undefined ? text : `${earlier}\n${text}`);
   }

@@ -10,7 +10,7 @@ import { Timers } from "./timers.js";
 
 export interface ActiveEntry {
   readonly candidate: Candidate;
-  /** Expanded, as working text. */
+  /** Expanded, as working text; a literal entry's is plain. */
   readonly text: string;
 }
 
@@ -140,15 +140,15 @@ export class LoreScan {
     const tally = new LineTally(counter);
     const forRecursion: string[] = [];
     for (const candidate of candidates) {
-      const { entry, item } = candidate;
+      const { entry, item, literal } = candidate;
       let plain = entry.text;
       if (!this.#overBudget || entry.ignoreBudget) {
         if (!this.#winsRoll(candidate)) {
           this.#decided.add(candidate);
           continue;
         }
-        const text = workspace.expandItem(item);
-        plain = reveal(text);
+        const text = literal ? entry.text : workspace.expandItem(item);
+        plain = literal ? text : reveal(text);
         tally.add(plain);
         if (!entry.ignoreBudget && spent + tally.cost >= this.#budget) {
           this.#overBudget = true;

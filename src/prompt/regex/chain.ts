@@ -71,6 +71,12 @@ function linkOf(script: RegexScript, workspace: Workspace): Link {
   return link;
 }
 
+/** Without the scripts that would hand what they capture to a placeholder. */
+export function withoutPlaceholders(chain: Chain): Chain {
+  if (!chain.expands) return chain;
+  return { key: `plain,${chain.key}`, links: chain.links.filter(({ expands }) => !expands), expands: false };
+}
+
 export function runsAt(script: RegexScript, stage: Stage): boolean {
   const staged = script.stage === stage || (stage === "prompt" && script.stage === "prompt-and-display");
   return staged && script.enabled && script.find !== "";

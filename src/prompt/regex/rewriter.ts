@@ -6,10 +6,10 @@ import type { Workspace } from "../workspace.js";
 import type { Chain, Link } from "./chain.js";
 
 /** Who wrote a text decides what becomes of the placeholders that a script captures from it. */
-export type Origin = "message" | "author";
+export type Origin = "message" | "author" | "web";
 
 export interface Rewrite {
-  /** Plain text for a message, working text for an author's. It is replaced by the result. */
+  /** Working text if it is an author's, else plain. It is replaced by the result. */
   text: string;
   readonly chain: Chain;
   /** Set when the result follows from the text and the chain's key alone. */
@@ -47,7 +47,8 @@ export class Rewriter {
 
   /** Placeholders in replacements run in the order of `rewrites`. */
   async apply(rewrites: readonly Rewrite[], origin: Origin): Promise<void> {
-    const capturesExpand = origin === "author" || this.#workspace.scene.settings.messageMacros === "all";
+    const { messageMacros } = this.#workspace.scene.settings;
+    const capturesExpand = origin === "author" || (origin === "message" && messageMacros === "all");
     let batch: Rewrite[] = [];
     let work = 0;
     for (const rewrite of rewrites) {

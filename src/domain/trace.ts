@@ -1,0 +1,113 @@
+import type { LorePosition } from "./lorebook.js";
+import type { Role } from "./message.js";
+
+/** Whose text it is. */
+export interface Source {
+  /**
+   * `prompt`: a prompt of the preset or stack, by its id, or one of its other texts (`newChat`, `loreFormat`...).
+   * `card`: `<card name>.<field>`. `lore` and `web`: `<book name>.<uid>`. `message`: a chat message, by its id.
+   * `setting`: a chat setting that replaces or wraps card fields (`overrides.scenario`, `group.joinPrefix`).
+   * `request`: the quiet prompt. `layout`: what the builder adds (`separator`, `name`, `opener`).
+   */
+  kind: "prompt" | "card" | "persona" | "note" | "lore" | "web" | "message" | "setting" | "request" | "layout";
+  id: string;
+}
+
+/** What produced or changed a text. */
+export interface Cause {
+  kind: "placeholder" | "macro" | "regex";
+  /** The placeholder as written (its first 200 characters), the id of the macro's item, or the regex script's id. */
+  id: string;
+}
+
+export interface Span {
+  /** Empty only where a regex script removed text. */
+  text: string;
+  source: Source;
+  /** Outermost or latest first; absent for text that stands in its source as it is. */
+  via?: Cause[];
+  /** Of this text alone. A token can cross two spans, so they need not add up to the message's. */
+  tokens: number;
+}
+
+export interface TracedMessage {
+  role: Role;
+  name?: string;
+  /** With the message's overhead. */
+  tokens: number;
+  /** Their texts, joined, are the message's content. */
+  spans: Span[];
+}
+
+/** Why an entry is active. `recursion` is a key found in another entry's text; `forced` is `@@activate`. */
+export type ActivationReason = "constant" | "forced" | "sticky" | "key" | "recursion";
+
+export type ExclusionReason =
+  | "disabled"
+  /** By generation type or by character. */
+  | "filtered"
+  | "delay"
+  | "cooldown"
+  /** It waits for a recursion pass or level that never came. */
+  | "awaits-recursion"
+  | "no-match"
+  /** A primary key matched, and the secondary keys said no. */
+  | "secondary-keys"
+  | "lost-group"
+  | "lost-roll"
+  | "over-budget";
+
+export interface KeyMatch {
+  /** With its placeholders expanded. */
+  key: string;
+  where: Source;
+}
+
+export interface TracedEntry {
+  /** `<book>.<uid>`, as spans and diagnostics name it. */
+  id: string;
+  book: string;
+  uid: number;
+  title: string;
+  position?: LorePosition;
+  active: boolean;
+  reason: ActivationReason | ExclusionReason;
+  /** Also given for an entry that matched and then lost. */
+  match?: KeyMatch;
+  /** For `lost-group`: the group, and the ids of the entries that hold it. */
+  lostTo?: { group: string; winners: string[] };
+  /** For `sticky`, `cooldown` and `delay`: the number of visible messages at which it ends. */
+  until?: number;
+  /** Of its expanded text, if the scan came to expand it. */
+  tokens?: number;
+}
+
+/** Something that the budget left out. */
+export type Cut =
+  /** The `count` oldest visible messages, up to and including `newestId`. */
+  | { kind: "history"; count: number; newestId: string }
+  | { kind: "injection"; depth: number; role: Role; items: string[] }
+  /** The last `count` example blocks. */
+  | { kind: "examples"; count: number };
+
+/** In tokens, before post-processing. */
+export interface TracedBudget {
+  context: number;
+  /** Kept for the reply. */
+  response: number;
+  /** The sum of `spent`. */
+  used: number;
+  /** `fixed` is all that must be sent: prompts, card fields, lore outside the chat, headings and nudges. */
+  spent: { fixed: number; history: number; injections: number; examples: number };
+  lore: { limit: number; used: number };
+  cuts: Cut[];
+}
+
+/** Where each part of a prompt came from, and why the rest was left out. Plain JSON. */
+export interface Trace {
+  /** One for each message of the prompt. */
+  messages: TracedMessage[];
+  /** Every entry of every bound book, in the order in which they are considered. */
+  lore: TracedEntry[];
+  budget: TracedBudget;
+}
