@@ -13,3 +13,43 @@ export interface PromptMessage {
   readonly content: string;
   readonly name?: string;
 }
+
+const tokens = z.int().min(0);
+
+/** Tokens as the provider counted them. `input` includes the cached ones, and `output` the reasoning. */
+export const usageSchema = z.strictObject({
+  input: tokens,
+  output: tokens,
+  cacheRead: tokens.optional(),
+  cacheWrite: tokens.optional(),
+  reasoning: tokens.optional(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
+  if (!a || !b) return a ?? b;
+  const sum = { ...a };
+  for (const key of usageSchema.keyof().options) if (b[key] !== undefined) sum[key] = (a[key] ?? 0) + b[key];
+  return sum;
+}
+
+/** `arguments` is JSON text as the model wrote it, which may be invalid. */
+export const toolCallSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
+export type ToolCall = z.infer<typeof toolCallSchema>;
+
+/** A call, and the text that went back to the model. */
+export const toolUseSchema = toolCallSchema.extend({ result: z.string(), failed: z.boolean().optional() });
+export type ToolUse = z.infer<typeof toolUseSchema>;
+
+/** What a generation asked of a model. */
+export const modelRunSchema = z.object({
+  connection: z.string().optional(),
+  /** As the provider named it. */
+  model: z.string().optional(),
+  usage: usageSchema.optional(),
+  /** Requests that were sent again after a passing failure. */
+  retries: z.number().optional(),
+  /** Each answer that called tools. */
+  toolRounds: z.array(z.object({ text: z.string(), calls: z.array(toolUseSchema) })).optional(),
+});
+export type ModelRun = z.infer<typeof modelRunSchema>;

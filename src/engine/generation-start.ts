@@ -41,6 +41,7 @@ export async function startGeneration(state: ChatState, options: z.output<typeof
     seed: scene.seed,
     now: scene.now,
     reads: cast.shelf.versions,
+    seenGlobalWrites: unlessEmpty(before.globalWrites ?? []),
     builder: builderVersion,
     promptHash: hashPrompt(built.messages),
     build: { ...built.record, diagnostics: unlessEmpty(diagnostics) },
@@ -66,7 +67,7 @@ function releaseExpiredLock({ openGeneration: open, runtime, stream }: ChatState
   );
 }
 
-function hashPrompt(messages: readonly PromptMessage[]): string {
+export function hashPrompt(messages: readonly PromptMessage[]): string {
   const framed = messages.map(
     ({ role, name = "", content }) => `${role} ${name.length} ${content.length} ${name}${content}`,
   );

@@ -1,8 +1,9 @@
 import type { MacroRun } from "../domain/build-record.js";
 import { LorelogError, messageOf } from "../domain/errors.js";
-import type { FinishReason, GenerationType } from "../domain/generation.js";
+import type { GenerationType } from "../domain/generation.js";
 import type { Block } from "../domain/message.js";
 import type { Stream } from "../events/stream.js";
+import { askModel } from "../llm/answer.js";
 import type { Model } from "../llm/model.js";
 import { parseArgument } from "./arguments.js";
 import { runCommand } from "./chat-command.js";
@@ -89,14 +90,15 @@ export async function generate(
   stream: Stream,
   options: GenerateOptions,
 ): Promise<Reply & { prompt: Prompt }> {
-  const { messageId, model = runtime.models.default, onChunk, signal: callerSignal, ...beginOptions } = options;
+  const { messageId, model = runtime.models.get(), onChunk, signal: callerSignal, ...beginOptions } = options;
   callerSignal?.throwIfAborted();
   const { id, prompt } = await beginGeneration(runtime, stream, beginOptions);
   const generation = generationHandle(runtime, stream, id, (work) => work());
   const signal = callerSignal ? AbortSignal.any([callerSignal, runtime.closing]) : runtime.closing;
   try {
-    const answer = await askModel(model, prompt, signal, onChunk);
-    return { ...(await generation.complete({ ...answer, messageId })), prompt };
+    const { messages, maxResponse, samplers } = prompt;
+    const { blocks, finishReason } = await askModel(model, { messages, maxResponse, samplers, signal }, { onChunk });
+    return { ...(await generation.complete({ blocks, finishReason, messageId })), prompt };
   } catch (error) {
     // The first error is the one to report; if this fails too, the lock expires.
     await (signal.aborted ? generation.cancel() : generation.fail(error)).catch(() => {});
@@ -107,28 +109,6 @@ export async function generate(
       cause: error,
     });
   }
-}
-
-async function askModel(
-  model: Model,
-  { messages, maxResponse, samplers }: Prompt,
-  signal: AbortSignal,
-  onChunk?: (chunk: Block) => void,
-) {
-  const blocks: Block[] = [];
-  let finishReason: FinishReason = "stop";
-  for await (const chunk of model.stream({ messages, maxResponse, samplers, signal })) {
-    signal.throwIfAborted();
-    if (chunk.type === "finish") {
-      finishReason = chunk.reason;
-      continue;
-    }
-    const last = blocks.at(-1);
-    if (last?.type === chunk.type) last.text += chunk.text;
-    else blocks.push({ ...chunk });
-    onChunk?.(chunk);
-  }
-  return { blocks, finishReason };
 }
 
 export function publishLogs(runtime: Runtime, { owner, alias }: Stream, runs: readonly MacroRun[] = []): void {

@@ -20,6 +20,8 @@ export const generationEvents = {
     now: z.number(),
     /** The version of every other stream that the build read. */
     reads: z.record(z.string(), z.number()),
+    /** Global writes of the events just before it, which the build saw and `reads` does not cover. */
+    seenGlobalWrites: writes,
     builder: z.number(),
     promptHash: z.string(),
     build: buildRecordSchema,

@@ -1,16 +1,59 @@
-import type { FinishReason, PromptMessage } from "../domain/generation.js";
+import type { FinishReason, PromptMessage, ToolCall, Usage } from "../domain/generation.js";
 import type { Block } from "../domain/message.js";
 import type { Samplers } from "../domain/preset.js";
 
+/** In OpenAI's shape. `parameters` is the JSON Schema of an object. */
+export interface ToolDefinition {
+  type: "function";
+  function: { name: string; description: string; parameters: Record<string, unknown> };
+}
+
+export type ToolChoice = "auto" | "none" | "required" | { name: string };
+
+/** An earlier answer that called tools. */
+export interface ToolCallMessage {
+  readonly role: "assistant";
+  readonly content: string;
+  readonly toolCalls: readonly ToolCall[];
+  /** What that answer's `finish` chunk carried. */
+  readonly providerState?: unknown;
+}
+
+export interface ToolResultMessage {
+  readonly role: "tool";
+  readonly toolCallId: string;
+  readonly content: string;
+  readonly failed?: boolean;
+}
+
+export type ModelMessage = PromptMessage | ToolCallMessage | ToolResultMessage;
+
 export interface ModelRequest {
-  messages: readonly PromptMessage[];
+  messages: readonly ModelMessage[];
   maxResponse: number;
   samplers: Samplers;
+  tools?: readonly ToolDefinition[];
+  toolChoice?: ToolChoice;
   signal?: AbortSignal;
 }
 
-/** A piece of the reply, or why it ended. */
-export type ModelChunk = Block | { type: "finish"; reason: FinishReason };
+export interface ModelFinish {
+  type: "finish";
+  reason: FinishReason;
+  /** Signed reasoning and the like, which the provider wants back with the results of tool calls. */
+  providerState?: unknown;
+}
+
+/** What a request has cost so far. A later one replaces an earlier one, field by field. */
+export interface ModelReceipt {
+  type: "receipt";
+  model?: string;
+  usage?: Usage;
+  retries?: number;
+}
+
+/** A piece of the reply, a whole tool call, the cost, or why the reply ended. */
+export type ModelChunk = Block | { type: "tool-call"; call: ToolCall } | ModelReceipt | ModelFinish;
 
 /** What `chat.generate()` calls. */
 export interface Model {

@@ -10,9 +10,15 @@ const placeholderReply = "(This is the scripted model. Pass a model to openEngin
 
 /** The models that one engine can call. */
 export class Models {
-  readonly default: Model;
+  readonly #default: Model;
 
   constructor(options: ModelOptions) {
-    this.default = options.model ?? scriptedModel([placeholderReply]);
+    this.#default = options.model ?? scriptedModel([placeholderReply]);
+  }
+
+  /** `owner` is absent for the administrator. */
+  get(name?: string, _owner?: string): Model {
+    if (name === undefined) return this.#default;
+    throw new Error(`There is no connection "${name}".`);
   }
 }

@@ -13,6 +13,8 @@ export interface Setup {
   imported?: number;
   /** It came from a file and has not been used yet. */
   unopened?: boolean;
+  /** Each fork in its past, oldest first. Events before `version` happened in the chat `from`. */
+  forks?: { version: number; from: string }[];
 }
 
 /** The chat's lock. It keeps the setup that it began with, which its reply is finished under. */
@@ -52,7 +54,8 @@ export const chatSetup: Projection = {
   checkpointEvery: 64,
   on: {
     "chat.created": (view, created, { time }) => view.put(setupTable, "", { ...created, createdAt: time }),
-    "chat.forked": (view, _, { time }) => change(view, () => ({ createdAt: time })),
+    "chat.forked": (view, { from }, { time, version }) =>
+      change(view, ({ forks = [] }) => ({ createdAt: time, forks: [...forks, { version, from }] })),
     "chat.imported": (view, _, { version }) =>
       change(view, (setup) => ({ imported: version, unopened: setup.unopened ?? true })),
     "chat.opened": (view) => change(view, () => ({ unopened: false })),

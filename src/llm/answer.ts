@@ -1,0 +1,69 @@
+import type { FinishReason, ToolCall } from "../domain/generation.js";
+import type { Block } from "../domain/message.js";
+import type { Model, ModelChunk, ModelReceipt, ModelRequest } from "./model.js";
+
+/** One whole response of a model. */
+export interface Answer {
+  blocks: Block[];
+  toolCalls: ToolCall[];
+  finishReason: FinishReason;
+  providerState?: unknown;
+}
+
+export interface AnswerListeners {
+  onChunk?: (chunk: Block) => void;
+  /** Called once at the end, also of a request that fails, since that may cost tokens too. */
+  onReceipt?: (receipt: Omit<ModelReceipt, "type">) => void;
+}
+
+/** One request, read to its end. */
+export async function askModel(model: Model, request: ModelRequest, listeners: AnswerListeners = {}): Promise<Answer> {
+  const answer: Answer = { blocks: [], toolCalls: [], finishReason: "stop" };
+  const receipt: Omit<ModelReceipt, "type"> = {};
+  const take = (chunk: ModelChunk) => {
+    if (chunk.type === "tool-call") answer.toolCalls.push(chunk.call);
+    else if (chunk.type === "finish") {
+      answer.finishReason = chunk.reason;
+      answer.providerState = chunk.providerState;
+    } else if (chunk.type === "receipt") {
+      receipt.model = chunk.model ?? receipt.model;
+      receipt.usage = chunk.usage ?? receipt.usage;
+      receipt.retries = chunk.retries ?? receipt.retries;
+    } else if (chunk.text !== "") {
+      appendBlock(answer.blocks, chunk);
+      listeners.onChunk?.(chunk);
+    }
+  };
+  const { signal } = request;
+  signal?.throwIfAborted();
+  try {
+    await untilAborted(signal, async () => {
+      for await (const chunk of model.stream(request)) {
+        signal?.throwIfAborted();
+        take(chunk);
+      }
+    });
+    return answer;
+  } finally {
+    listeners.onReceipt?.(receipt);
+  }
+}
+
+export function appendBlock(blocks: Block[], { type, text }: Block): void {
+  const last = blocks.at(-1);
+  if (last?.type === type) last.text += text;
+  else blocks.push({ type, text });
+}
+
+/** A host's model or tool may ignore the signal, and must not hold the chat's lock for that. */
+export function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+  if (!signal) return work();
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const abort = () => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    work()
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", abort));
+  });
+}

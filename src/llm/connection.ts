@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { LorelogError } from "../domain/errors.js";
+
+/** A provider's usual key goes only to its own address. */
+const providers = {
+  openai: { baseUrl: "https://api.openai.com/v1", keyEnv: "OPENAI_API_KEY" },
+  openrouter: { baseUrl: "https://openrouter.ai/api/v1", keyEnv: "OPENROUTER_API_KEY" },
+  anthropic: { baseUrl: "https://api.anthropic.com", keyEnv: "ANTHROPIC_API_KEY" },
+  ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnv: undefined },
+  "openai-compatible": { baseUrl: undefined, keyEnv: undefined },
+};
+type Provider = keyof typeof providers;
+const providerNames = Object.keys(providers) as Provider[];
+
+const baseUrlSchema = z
+  .url({ protocol: /^https?$/, error: "expected an http or https URL", abort: true })
+  .refine((url) => !/[@?#]/.test(url), 'expected no password or query; name the variable with the key in "keyEnv"');
+
+const connectionSchema = z
+  .strictObject({
+    provider: z.enum(providerNames).default("openai-compatible"),
+    model: z.string().min(1),
+    /** With `/v1` for an OpenAI-compatible server, and without it for Anthropic. */
+    baseUrl: baseUrlSchema.optional(),
+    /** The name of the environment variable that holds the key. */
+    keyEnv: z
+      .string()
+      .regex(/^[A-Z_][A-Z0-9_]*$/, "expected the name of an environment variable, such as MY_API_KEY, not the key")
+      .optional(),
+    /** The longest silence before or within an answer. */
+    timeoutMs: z.int().positive().max(3_600_000).default(120_000),
+    /** How often a request is sent again after a passing failure. */
+    retries: z.int().min(0).max(10).default(2),
+    /** Whether the preset's prefill is sent; by default only to Anthropic, for which presets write it. */
+    prefill: z.boolean().optional(),
+    /** How long Anthropic keeps a prompt's start. */
+    cache: z.enum(["5m", "1h", "off"]).default("5m"),
+    /** Laid over each request's body. A null removes a field. */
+    body: z.record(z.string(), z.json()).default({}),
+    /** The only owners whose chats may use it; all by default. */
+    owners: z.array(z.string()).optional(),
+  })
+  .refine(({ provider, baseUrl }) => baseUrl ?? providers[provider].baseUrl, {
+    path: ["baseUrl"],
+    error: `expected the server's URL, or one of the providers ${providerNames.slice(0, -1).join(", ")}`,
+  });
+export type ConnectionOptions = z.input<typeof connectionSchema>;
+export type Connection = z.output<typeof connectionSchema> & { name: string; baseUrl: string };
+
+export function parseConnection(name: string, options: unknown, label = `connections.${name}`): Connection {
+  const { data, error } = connectionSchema.safeParse(options);
+  if (!data) {
+    const [{ path, message }] = error.issues as [z.core.$ZodIssue];
+    throw new LorelogError("invalid_argument", `${[label, ...path.map(String)].join(".")}: ${message}.`);
+  }
+  const usual = providers[data.provider];
+  const baseUrl = (data.baseUrl ?? usual.baseUrl ?? "").replace(/\/+$/, "");
+  return { ...data, name, baseUrl, keyEnv: data.keyEnv ?? (baseUrl === usual.baseUrl ? usual.keyEnv : undefined) };
+}
+
+/** `LORELOG_MODEL` is `<provider>:<model>`, or a model of the server at `LORELOG_BASE_URL`. */
+export function connectionFromEnvironment(name: string, env: NodeJS.ProcessEnv): Connection | undefined {
+  const text = env.LORELOG_MODEL?.trim();
+  if (!text) return undefined;
+  const provider = providerNames.find((known) => text.startsWith(`${known}:`));
+  const baseUrl = env.LORELOG_BASE_URL?.trim() || undefined;
+  if (!provider && !baseUrl) {
+    throw new LorelogError(
+      "invalid_argument",
+      `LORELOG_MODEL names no provider. Write it as <provider>:<model>, with one of ${providerNames.slice(0, -1).join(", ")}, or set LORELOG_BASE_URL.`,
+    );
+  }
+  const model = provider ? text.slice(provider.length + 1) : text;
+  const keyEnv = env.LORELOG_API_KEY ? "LORELOG_API_KEY" : undefined;
+  return parseConnection(name, { provider, model, baseUrl, keyEnv }, "LORELOG_MODEL and LORELOG_BASE_URL");
+}
