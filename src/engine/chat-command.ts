@@ -4,7 +4,7 @@ import type { NewEvent } from "../events/catalogue.js";
 import { type StreamWrite, versionConflict } from "../events/log.js";
 import type { Stream } from "../events/stream.js";
 import type { CommandOptions } from "./arguments.js";
-import { ChatState } from "./chat-state.js";
+import { appendToDraft, ChatState } from "./chat-state.js";
 import { retryingConflicts } from "./command-queue.js";
 import type { Runtime } from "./runtime.js";
 
@@ -54,6 +54,8 @@ export async function append(
   idempotencyKey?: string,
 ): Promise<number> {
   const { runtime, stream } = state;
+  const drafted = appendToDraft(stream, events);
+  if (drafted !== undefined) return drafted;
   const writes: StreamWrite[] = [{ stream, expected: state.events.committed, events }];
   if (globalWrites?.length) {
     const written: NewEvent = { type: "store.written", data: { writes: globalWrites } };

@@ -67,14 +67,22 @@ function setLive(view: ViewDraft, version: number, live: boolean): void {
   });
 }
 
-function latestLive(view: Rows, slot: Slot, from: number): number {
-  let version = from;
-  while (version > 0) {
-    const batch = view.require(batchTable, String(version));
-    if (batch.live) break;
-    version = batch.previous.find(([other]) => other === slot)?.[1] ?? 0;
+/** Each write to a slot, newest first. */
+export function* writesTo(
+  view: Rows,
+  slot: Slot,
+  from = slotsOf(view).find(([other]) => other === slot)?.[1] ?? 0,
+): Generator<{ version: number; live: boolean }> {
+  for (let version = from; version > 0; ) {
+    const { live, previous } = view.require(batchTable, String(version));
+    yield { version, live };
+    version = previous.find(([other]) => other === slot)?.[1] ?? 0;
   }
-  return version;
+}
+
+function latestLive(view: Rows, slot: Slot, from: number): number {
+  for (const { version, live } of writesTo(view, slot, from)) if (live) return version;
+  return 0;
 }
 
 function attach(view: ViewDraft, messageId: string, swipe: number, version: number): void {
