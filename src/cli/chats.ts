@@ -1,3 +1,86 @@
-import type { Cli } from "./cli.js";
+import colors from "picocolors";
+import type { ChatSnapshot, LogEvent, Message } from "../index.js";
+import { type Cli, integer } from "./cli.js";
+import { type Invocation, jsonText } from "./invocation.js";
+import { indented, oneLine, table, timeText } from "./terminal.js";
 
-export function addChatCommands(_cli: Cli): void {}
+export function addChatCommands(cli: Cli): void {
+  cli.command("chats", "list and read chats", "chats list");
+  cli.command("chats list", "list the chats", "chats list --owner user:7").action(
+    cli.action(async (run) => {
+      await run.show(await (await run.view()).chats.list(), (chats) =>
+        table(
+          ["ID", "OWNER", "MESSAGES", "VERSION", "CREATED"],
+          chats.map(({ id, owner, messageCount, version, createdAt }) => [
+            id,
+            owner,
+            messageCount,
+            version,
+            timeText(createdAt),
+          ]),
+          "There are no chats. Import one, or start one with `lorelog chat`.",
+        ),
+      );
+    }),
+  );
+
+  cli
+    .command("chats show <chat>", "print a chat's messages", "chats show discord:123 --last 10")
+    .option("--last <count>", "only the last messages", integer)
+    .option("--at <version>", "as it was at this version", integer)
+    .action(
+      cli.action(async (run, chat: string, { last, at }: { last?: number; at?: number }) => {
+        await run.show(await (await run.chat(chat)).at({ version: at, last }), chatText);
+      }),
+    );
+
+  cli
+    .command("store <chat>", "print a chat's variables", "store discord:123")
+    .option("--at <version>", "as they were at this version", integer)
+    .action(
+      cli.action(async (run, chat: string, { at }: { at?: number }) => {
+        const { store } = await (await run.chat(chat)).at({ version: at, last: 0 });
+        const rows = Object.entries(store).map(([key, value]) => [key, JSON.stringify(value)]);
+        await run.show(store, () => table(["KEY", "VALUE"], rows, "The store is empty."));
+      }),
+    );
+
+  cli
+    .command("log [chat]", "print every event, of one chat or of all", "log discord:123 --follow")
+    .option("--follow", "wait for new events; --json then prints one event a line")
+    .action(cli.action(printLog));
+}
+
+function chatText({ id, owner, version, messageCount, messages }: ChatSnapshot): string {
+  const heading = oneLine(`${id} (owner ${owner}, version ${version}, ${messageCount} messages)`);
+  return [colors.bold(heading), ...messages.map(messageText)].join("\n\n");
+}
+
+function messageText({ id, name, text, hidden, swipes, swipeIndex }: Message): string {
+  const notes = [id, swipes.length > 1 && `swipe ${swipeIndex + 1} of ${swipes.length}`, hidden && "hidden"];
+  return `${colors.cyan(oneLine(name))} ${colors.dim(oneLine(notes.filter(Boolean).join(", ")))}\n${indented(text)}`;
+}
+
+/** The log may be larger than memory, so each event goes out as it is read. */
+async function printLog(run: Invocation, chat: string | undefined, { follow }: { follow?: boolean }): Promise<void> {
+  const source = chat === undefined ? await run.view() : await run.chat(chat);
+  const events = source.events({ follow, signal: follow ? run.interruption() : undefined });
+  const asArray = run.flags.json && !follow;
+  let separator = "";
+  if (asArray) await write("[");
+  for await (const event of events) {
+    if (asArray) await write(`${separator}\n${jsonText(event)}`);
+    else await write(`${run.flags.json ? jsonText(event) : eventLine(event)}\n`);
+    separator = ",";
+  }
+  if (asArray) await write("\n]\n");
+}
+
+async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await new Promise((resolve) => process.stdout.once("drain", resolve));
+}
+
+function eventLine({ time, kind, id, version, type, data }: LogEvent): string {
+  const subject = oneLine(`${kind} ${id || "(shared)"} v${version}`);
+  return `${colors.dim(timeText(time))}  ${subject}  ${colors.cyan(type)}  ${oneLine(JSON.stringify(data), 120)}`;
+}

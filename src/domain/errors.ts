@@ -24,6 +24,7 @@ export type ErrorCode =
   | "sandbox_unavailable"
   | "storage_damaged"
   | "storage_failed"
+  | "token_not_found"
   | "unsupported_format"
   | "version_conflict"
   | "version_not_found"

@@ -79,6 +79,11 @@ export class Chat {
     return this.#read(infoOf);
   }
 
+  /** The number of its latest event. */
+  version(): Promise<number> {
+    return this.#read((state) => state.version);
+  }
+
   /** Oldest first, hidden ones included. `last` takes that many from the end, or from before the message `before`. */
   messages(options: { last?: number; before?: string } = {}): Promise<Message[]> {
     return this.#read((state) => messagePage(state, parseArgument(pageSchema, options, "options")));

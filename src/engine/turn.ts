@@ -97,12 +97,13 @@ export async function buildScene(
   loaded: Scene,
   request: BuildRequest & { trace?: boolean },
   earlyGlobalWrites: Effects["variables"] = [],
+  scripts = runtime.sandbox.forOwner(stream.owner),
 ): Promise<Pick<Turn, "scene" | "built">> {
   const scene =
     earlyGlobalWrites.length > 0
       ? { ...loaded, globalVariables: overwritten(loaded.globalVariables, earlyGlobalWrites) }
       : loaded;
-  const tools = { scripts: runtime.sandbox.forOwner(stream.owner), tokenizer: await loadTokenizer() };
+  const tools = { scripts, tokenizer: await loadTokenizer() };
   return { scene, built: await buildPrompt(scene, request, tools) };
 }
 
