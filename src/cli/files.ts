@@ -1,3 +1,143 @@
+import { readFile, writeFile } from "node:fs/promises";
+import colors from "picocolors";
+import type { Diagnostic, FileOutcome, OwnerView } from "../index.js";
 import type { Cli } from "./cli.js";
+import type { Invocation } from "./invocation.js";
+import { oneLine, printable } from "./terminal.js";
 
-export function addFileCommands(_cli: Cli): void {}
+interface ImportFlags {
+  name?: string;
+  id?: string;
+  withRegex?: true;
+  regex: boolean;
+  salvage?: true;
+  scripts?: boolean;
+  preset?: string;
+  card?: string;
+}
+
+export function addFileCommands(cli: Cli): void {
+  cli
+    .command(
+      "import <paths...>",
+      "Import presets, cards, lorebooks, regex scripts and chats, or a folder of SillyTavern or SillyClaw.",
+      "import preset.json mira.png chat.jsonl",
+    )
+    .option("--name <name>", "the name of the one thing that is imported")
+    .option("--id <id>", "its id; if that exists, the file becomes its next version")
+    .option("--with-regex", `keep presets' regex scripts${cli.defaults.withRegex === false ? "" : " (the default)"}`)
+    .option("--no-regex", "leave presets' regex scripts out")
+    .option("--salvage", "take the good lines of a damaged chat")
+    .option("--scripts", "run <% %> blocks, even in a file that looks like EJS")
+    .option("--no-scripts", "keep <% %> blocks as text")
+    .option("--preset <preset>", "bind the chats to this preset")
+    .option("--card <card>", "bind the chats to this card")
+    .action(
+      cli.action((run, paths: string[], { withRegex, regex, ...flags }: ImportFlags) => {
+        if (withRegex && !regex) throw new Error("Give either --with-regex or --no-regex, not both.");
+        return importFiles(run, paths, { ...flags, withRegex: withRegex ?? (regex && cli.defaults.withRegex) });
+      }),
+    );
+
+  cli
+    .command(
+      "export <kind> <id>",
+      "Write a preset, card, lorebook or chat as a file that SillyTavern opens.",
+      "export card mira --out mira.png",
+    )
+    .option("--out <file>", "where to write it (default: standard output); a card named *.png is a picture")
+    .action(
+      cli.action(async (run, kind: string, id: string, { out }: { out?: string }) =>
+        writeOut(run, await exported(await run.view(), kind, id, /\.png$/i.test(out ?? "")), out),
+      ),
+    );
+
+  cli
+    .command(
+      "check <files...>",
+      "Find macro syntax errors, unknown placeholders and invalid regexes. Nothing is run or stored.",
+      "check preset.json mira.png",
+    )
+    .action(cli.action(checkFiles));
+}
+
+async function importFiles(run: Invocation, paths: string[], options: { withRegex?: boolean }): Promise<void> {
+  const engine = await run.engine();
+  const progress = await run.progress("Importing");
+  const outcomes = await engine.importPaths(paths, { ...options, owner: run.flags.owner, onProgress: progress.update });
+  progress.stop();
+  const failures = outcomes.filter((outcome) => outcome.status === "failed");
+  for (const { path, error } of failures) {
+    const message = error.message.includes(path) ? error.message : `${path}: ${error.message}`;
+    process.stderr.write(`error: ${oneLine(message)} (${error.code})\n`);
+    process.exitCode = 1;
+  }
+  await run.show(outcomes, () => importText(outcomes, failures.length));
+}
+
+function importText(outcomes: FileOutcome[], failed: number): string {
+  const lines = outcomes.flatMap((outcome) => {
+    if (outcome.status === "failed") return [];
+    const { path, kind, name, id, status, report } = outcome;
+    const notes = (["applied", "kept", "skipped"] as const).flatMap((part) =>
+      report[part].map(({ name, detail }) => `  ${part.padEnd(7)}  ${oneLine(name)}: ${oneLine(detail)}`),
+    );
+    const title = oneLine(`${path}: ${kind} "${name}" ${status}${id === undefined ? "" : `, id ${id}`}`);
+    return [colors.bold(title), ...(status === "unchanged" ? [] : notes)];
+  });
+  if (outcomes.length > 1) {
+    const count = (wanted: string) => `${outcomes.filter(({ status }) => status === wanted).length} ${wanted}`;
+    lines.push("", `${["created", "updated", "unchanged"].map(count).join(", ")}, ${failed} failed.`);
+  }
+  return lines.join("\n");
+}
+
+async function exported(view: OwnerView, kind: string, id: string, asPng: boolean): Promise<string | Uint8Array> {
+  if (asPng && kind !== "card") throw new Error("Only a card can be a PNG. Choose another name for --out.");
+  if (kind === "card") return asPng ? view.cards.exportPng(id) : view.cards.export(id);
+  if (kind === "preset") return view.presets.export(id);
+  if (kind === "lorebook") return view.lorebooks.export(id);
+  if (kind === "chat") return (await view.chats.find(id)).export();
+  throw new Error(`"${kind}" cannot be exported. Choose preset, card, lorebook or chat.`);
+}
+
+/** To the file, or else as it is to standard output. */
+export async function writeOut(run: Invocation, content: string | Uint8Array, out: string | undefined): Promise<void> {
+  if (out === undefined) {
+    process.stdout.write(process.stdout.isTTY ? `${printable(String(content))}\n` : content);
+    return;
+  }
+  await writeFile(out, content).catch((cause: Error) => Promise.reject(fileError("write", out, cause)));
+  await run.show({ ok: true, path: out, bytes: Buffer.byteLength(content) }, () => `Wrote ${oneLine(out)}.`);
+}
+
+export function readIn(path: string): Promise<Buffer> {
+  return readFile(path).catch((cause: Error) => Promise.reject(fileError("read", path, cause)));
+}
+
+function fileError(verb: string, path: string, cause: Error): Error {
+  return new Error(`Could not ${verb} ${path} (${cause.message.split(",")[0]}). Check the path and its permissions.`);
+}
+
+type Finding = Diagnostic & { file: string };
+
+async function checkFiles(run: Invocation, files: string[]): Promise<void> {
+  const view = await run.view();
+  const findings: Finding[] = [];
+  for (const file of files) {
+    const found = await readIn(file)
+      .then((bytes) => view.check(bytes, { fileName: file }))
+      .catch(({ code = "file_unreadable", message }): Diagnostic[] => [
+        { code, severity: "error", message: message.replace(`${file}: `, "") },
+      ]);
+    for (const diagnostic of found) findings.push({ file, ...diagnostic });
+  }
+  if (findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
+  await run.show(findings, () => findings.map(findingText).join("\n") || "No problems found.");
+}
+
+/** The line and column count within the item's own text, which is what its author edits. */
+function findingText({ file, item, line, column = 1, severity, message, code }: Finding): string {
+  const place = line === undefined ? file : `${file}:${line}:${column}`;
+  return oneLine(`${place}: ${severity}${item === undefined ? "" : ` in "${item}"`}: ${message} (${code})`);
+}

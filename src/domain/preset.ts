@@ -26,6 +26,8 @@ export type PresetPrompt = z.infer<typeof presetPromptSchema>;
 export const promptOrderSchema = z.object({
   /** Absent for a flat list. */
   characterId: z.number().optional(),
+  /** Set when a SillyClaw data folder calls this order otherwise than we would. */
+  scope: z.object({ id: z.string(), name: z.string() }).optional(),
   entries: z.array(z.object({ promptId: z.string(), enabled: z.boolean(), foreign: foreignSchema })),
   foreign: foreignSchema,
 });
@@ -67,11 +69,20 @@ export const samplersSchema = z
   .partial();
 export type Samplers = z.infer<typeof samplersSchema>;
 
+export const layerSourceSchema = z.object({
+  kind: z.literal("sillytavern"),
+  fileName: z.string().optional(),
+  fileHashSha256: z.string().optional(),
+  importedAt: z.string(),
+});
+
 export const presetSchema = z.object({
   name: z.string(),
   prompts: z.array(presetPromptSchema),
   orders: z.array(promptOrderSchema),
   regexScripts: z.array(regexScriptSchema),
+  /** Set when the scripts came from another file than the prompts. */
+  regexSource: layerSourceSchema.optional(),
   texts: presetTextsSchema,
   maxContext: z.number(),
   maxResponse: z.number(),

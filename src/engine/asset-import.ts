@@ -1,11 +1,20 @@
-import type { AssetKind, Assets } from "../domain/asset.js";
+import { createHash } from "node:crypto";
+import { basename } from "node:path";
+import type { AssetKind, AssetRef, Assets } from "../domain/asset.js";
 import { hasCode } from "../domain/errors.js";
-import type { ImportReport } from "../domain/import-report.js";
+import type { ImportNote, ImportReport } from "../domain/import-report.js";
+import type { LayerSource } from "../domain/layer.js";
+import type { Preset } from "../domain/preset.js";
 import type { NewEvent } from "../events/catalogue.js";
 import { newStream } from "../events/stream.js";
+import type { FileInput, Read } from "../formats/index.js";
+import { listingOf } from "../projections/library.js";
+import { layerOf, outlineOf } from "../stacks/layer.js";
+import { brokenRules } from "../stacks/rules.js";
 import { retryingConflicts } from "./command-queue.js";
 import { digestOf, idFromDigest } from "./digest.js";
 import type { Runtime } from "./runtime.js";
+import { latestLibrary } from "./shelf.js";
 
 export type ImportStatus = "created" | "updated" | "unchanged";
 
@@ -25,6 +34,36 @@ export interface AssetFile<Kind extends AssetKind = AssetKind> {
   value: Assets[Kind];
   report: ImportReport;
   portrait?: Uint8Array;
+  source?: Partial<LayerSource>;
+  /** Importing the file of the latest import again leaves later edits alone. */
+  keepEdits?: boolean;
+}
+
+/** Notes where a preset came from, and drops its regex scripts if they are not wanted. */
+export function presetFile(
+  { value, report }: Read<Preset>,
+  file: FileInput,
+  fileName: string | undefined,
+  withRegex = true,
+): AssetFile<"preset"> {
+  const read = { kind: "preset" as const, value, report, source: sourceOf(file, fileName) };
+  if (withRegex) {
+    for (const { name, reason } of brokenRules(value.regexScripts)) {
+      report.applied = report.applied.filter((note) => note.name !== name || !isRegexNote(note));
+      report.kept.push({ name, detail: `regex script: it never runs. ${reason}` });
+    }
+    return read;
+  }
+  for (const part of ["applied", "kept"] as const) report[part] = report[part].filter((note) => !isRegexNote(note));
+  for (const { name } of value.regexScripts) report.skipped.push({ name, detail: "regex script: not asked for" });
+  return { ...read, value: { ...value, regexScripts: [] } };
+}
+
+const isRegexNote = ({ detail }: ImportNote) => detail.startsWith("regex script");
+
+export function sourceOf(file: FileInput, fileName: string | undefined): Omit<LayerSource, "importedAt"> {
+  const fileHashSha256 = createHash("sha256").update(file).digest("hex");
+  return { kind: "sillytavern", fileName: fileName && basename(fileName), fileHashSha256 };
 }
 
 /** With an `id`, the file becomes that asset's next version. Without, its content gives the id. */
@@ -46,28 +85,51 @@ export async function importAsset(
     const [existing] = await runtime.log.streams({ kind, owner, alias });
     const stream = existing ?? newStream(kind, owner, alias);
     const [head = 0] = await runtime.log.heads([stream.id]);
-    if (existing && (id === undefined || (await runtime.assets.row(stream.id, head)).digest === digest)) {
-      return { version: head, status: "unchanged", name: (await runtime.assets.value(kind, stream.id, head)).name };
+    const listed = existing && listingOf((await latestLibrary(runtime, ownerStream)).view, kind, alias);
+    if (listed && (id === undefined || (await holds(runtime, stream.id, head, digest, file.keepEdits)))) {
+      return { version: head, status: "unchanged", name: listed.name };
     }
-    const listed: NewEvent = {
-      type: "asset.listed",
-      data: { kind, asset: { id: alias, stream: stream.id }, name: value.name },
+    const source = {
+      kind: "sillytavern" as const,
+      importedAt: new Date(runtime.clock()).toISOString(),
+      ...file.source,
     };
+    const listing = listingEvents(kind, { id: alias, stream: stream.id }, value, source);
     try {
       const version = await runtime.log.append(
         [
           { stream, expected: head, events },
-          { stream: ownerStream, expected: "any", events: [listed] },
+          { stream: ownerStream, expected: "any", events: listing },
         ],
         { time: runtime.clock() },
       );
-      return { version, status: existing ? "updated" : "created", name: value.name };
+      return { version, status: listed ? "updated" : "created", name: value.name };
     } catch (error) {
       if (hasCode(error, "id_conflict")) return attempt();
       throw error;
     }
   };
   return { kind, id: alias, owner: owner || undefined, ...(await retryingConflicts(attempt)), report };
+}
+
+async function holds(runtime: Runtime, stream: string, head: number, digest: string, orHeld = false): Promise<boolean> {
+  const row = await runtime.assets.row(stream, head);
+  if (row.digest !== undefined || !orHeld) return row.digest === digest;
+  const [imported] = await runtime.log.pick(stream, [row.imported]);
+  return imported?.type === "preset.imported" && imported.data.digest === digest;
+}
+
+/** What the owner's stream must learn with each new version of an asset. */
+export function listingEvents<Kind extends AssetKind>(
+  kind: Kind,
+  asset: AssetRef,
+  value: Assets[Kind],
+  source?: LayerSource,
+): NewEvent[] {
+  const listed: NewEvent = { type: "asset.listed", data: { kind, asset, name: value.name } };
+  if (kind !== "preset") return [listed];
+  const outline = outlineOf(layerOf(value as Preset));
+  return [listed, { type: "layer.outlined", data: { layer: asset, outline, source } }];
 }
 
 /** A renamed copy of a preset or card is the same thing. A book is not, as other files link to it by its name. */

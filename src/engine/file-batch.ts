@@ -5,7 +5,7 @@ import { type ErrorCode, LorelogError } from "../domain/errors.js";
 import type { ImportReport } from "../domain/import-report.js";
 import type { Transcript } from "../domain/transcript.js";
 import { type AnyFile, type Read, type ReadOptions, readAnyFile, readChat } from "../formats/index.js";
-import { type AssetFile, type ImportStatus, importAsset } from "./asset-import.js";
+import { type AssetFile, type ImportStatus, importAsset, presetFile } from "./asset-import.js";
 import type { newChatSchema } from "./chat-creation.js";
 import { importChat } from "./chat-files.js";
 import { addRegexScripts, changeOwner } from "./globals.js";
@@ -17,6 +17,11 @@ export interface PathImportOptions {
   /** For the chats among loose files. By default: the batch's only preset, and the card that the chat names. */
   preset?: string;
   card?: string;
+  /** The name and the id of what is imported. Either needs a single file. */
+  name?: string;
+  id?: string;
+  /** Whether loose presets keep their regex scripts; they do by default. */
+  withRegex?: boolean;
   scripts?: boolean;
   salvage?: boolean;
   onProgress?: (progress: { done: number; total: number; path: string }) => void;
@@ -54,12 +59,17 @@ export class FileBatch {
     return this.#options.owner ?? defaultOwner;
   }
 
+  get assetOwner(): string {
+    return this.#options.owner ?? sharedOwner;
+  }
+
   expect(files: number): void {
     this.#total = this.outcomes.length + files;
   }
 
   readOptions(path: string): ReadOptions {
-    return { fileName: path, scripts: this.#options.scripts, salvage: this.#options.salvage };
+    const { name, scripts, salvage } = this.#options;
+    return { fileName: path, name, scripts, salvage };
   }
 
   record(outcome: FileOutcome): void {
@@ -79,11 +89,7 @@ export class FileBatch {
   }
 
   async addAsset(path: string, file: AssetFile): Promise<string> {
-    const { kind, id, name, status, report } = await importAsset(
-      this.runtime,
-      file,
-      this.#options.owner ?? sharedOwner,
-    );
+    const { kind, id, name, status, report } = await importAsset(this.runtime, file, this.assetOwner, this.#options.id);
     this.record({ path, kind, id, name, status, report });
     return id;
   }
@@ -96,21 +102,24 @@ export class FileBatch {
   /** Chats go last, so that they find the cards and books that they name. */
   async importLoose(paths: readonly string[]): Promise<void> {
     this.expect(paths.length);
+    const { id, withRegex } = this.#options;
     const chats: string[] = [];
     const presets = new Set<string>();
     for (const path of paths) {
       await this.guard(path, async () => {
-        const file = readAnyFile(await this.read(path), this.readOptions(path));
+        const bytes = await this.read(path);
+        const file = readAnyFile(bytes, this.readOptions(path));
         if (file.kind === "chat") chats.push(path);
         else if (file.kind === "regex") await this.#addRegexScripts(path, file);
-        else if (file.kind === "preset") presets.add(await this.addAsset(path, file));
+        else if (file.kind === "preset")
+          presets.add(await this.addAsset(path, presetFile(file, bytes, path, withRegex)));
         else await this.addAsset(path, file);
       });
     }
     const { card, preset = presets.size === 1 ? [...presets][0] : undefined } = this.#options;
     for (const path of chats) {
       await this.guard(path, async () =>
-        this.addChat(path, readChat(await this.read(path), this.readOptions(path)), { card, preset }),
+        this.addChat(path, readChat(await this.read(path), this.readOptions(path)), { id, card, preset }),
       );
     }
   }

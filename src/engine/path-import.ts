@@ -1,7 +1,10 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
+import { z } from "zod";
 import { LorelogError, messageOf } from "../domain/errors.js";
+import { importLimits } from "../domain/import-limits.js";
 import { isUserFolder } from "../formats/index.js";
+import { idSchema, parseArgument } from "./arguments.js";
 import { FileBatch, type FileOutcome, type PathImportOptions } from "./file-batch.js";
 import type { Runtime } from "./runtime.js";
 import { importUserFolder } from "./user-folder-import.js";
@@ -11,11 +14,20 @@ export async function importPaths(
   paths: readonly string[],
   options: PathImportOptions,
 ): Promise<FileOutcome[]> {
+  const { name, id } = parseArgument(
+    z.object({ name: idSchema.optional(), id: idSchema.optional() }),
+    options,
+    "options",
+  );
+  if ((name ?? id) !== undefined && (paths.length !== 1 || (await filesInside(paths[0] ?? "")))) {
+    throw new LorelogError("invalid_argument", "A name or an id fits one file only. Import that file by itself.");
+  }
   const batch = new FileBatch(runtime, options, readBytes);
   const files: string[] = [];
   for (const path of paths) {
     await batch.guard(path, async () => {
       const inside = await filesInside(path);
+      if (inside?.length === 0) throw new LorelogError("invalid_file", `The folder ${path} is empty. Check the path.`);
       if (inside && isUserFolder(inside)) await importUserFolder(batch, path, inside);
       else for (const file of inside ?? [undefined]) files.push(file === undefined ? path : join(path, file));
     });
@@ -39,7 +51,13 @@ async function filesInside(path: string): Promise<string[] | undefined> {
 }
 
 async function readBytes(path: string): Promise<Uint8Array> {
-  return readFile(path).catch((cause: unknown) => Promise.reject(unreadable(path, cause)));
+  const refuse = (cause: unknown) => Promise.reject(unreadable(path, cause));
+  const { size } = await stat(path).catch(refuse);
+  if (size > importLimits.fileBytes) {
+    const limit = `${importLimits.fileBytes / 2 ** 20} MiB`;
+    throw new LorelogError("limit_exceeded", `${path} is larger than ${limit}, the limit for one file. Split it.`);
+  }
+  return readFile(path).catch(refuse);
 }
 
 function unreadable(path: string, cause: unknown): LorelogError {

@@ -23,6 +23,10 @@ export function listingsNamed(view: Rows, kind: AssetKind, name: string): Listin
   return (view.get(names, `${kind}:${name}`) ?? []).map((id) => view.require(listings, `${kind}:${id}`));
 }
 
+function othersNamed(view: Rows, kind: AssetKind, name: string, id: string): string[] {
+  return (view.get(names, `${kind}:${name}`) ?? []).filter((other) => other !== id);
+}
+
 /** What an owner has, by id and by name. Listing it reads no asset. */
 export const library: Projection = {
   name: "library",
@@ -31,11 +35,16 @@ export const library: Projection = {
   checkpointEvery: 64,
   on: {
     "asset.listed": (view, { kind, asset, name }, { time }) => {
-      const others = (named: string) => (view.get(names, `${kind}:${named}`) ?? []).filter((id) => id !== asset.id);
+      const others = (named: string) => othersNamed(view, kind, named, asset.id);
       const before = listingOf(view, kind, asset.id);
       if (before) view.put(names, `${kind}:${before.name}`, others(before.name));
       view.put(names, `${kind}:${name}`, [...others(name), asset.id]);
       view.put(listings, `${kind}:${asset.id}`, { ...asset, name, updatedAt: time });
+    },
+    "asset.unlisted": (view, { kind, asset }) => {
+      const listing = listingOf(view, kind, asset.id);
+      if (listing) view.put(names, `${kind}:${listing.name}`, othersNamed(view, kind, listing.name, asset.id));
+      view.remove(listings, `${kind}:${asset.id}`);
     },
     "persona.saved": (view, saved) => {
       const others = (view.get(personaTable) ?? []).filter(({ id }) => id !== saved.id);
