@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     exclude: ["test/postgres/**", "test/openclaw/host/**", "test/install/**"],
+    // A developer's own model must never get a test's request.
+    env: { LORELOG_MODEL: "" },
     globalSetup: "test/build.ts",
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -21,7 +21,6 @@ import {
   generationHandle,
   publishLogs,
 } from "./generation.js";
-import type { Reply } from "./generation-end.js";
 import type { BeginOptions } from "./generation-start.js";
 import {
   addMessage,
@@ -187,7 +186,7 @@ export class Chat {
   }
 
   /** A whole generation with the engine's model. */
-  generate(options: GenerateOptions = {}): Promise<Reply & { prompt: Prompt }> {
+  generate(options: GenerateOptions = {}): ReturnType<typeof generate> {
     return this.#runtime.call(() => generate(this.#runtime, this.#stream, options));
   }
 
