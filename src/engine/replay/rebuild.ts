@@ -1,0 +1,50 @@
+import type { Bindings } from "../../domain/bindings.js";
+import type { Scene } from "../../prompt/index.js";
+import { ChatState } from "../chat-state.js";
+import { hashPrompt } from "../generation-start.js";
+import { loadCast, loadScene } from "../scene.js";
+import { Shelf } from "../shelf.js";
+import { buildScene, type Turn, withoutReplaced } from "../turn.js";
+import type { Started } from "./generations.js";
+import { recordedScripts } from "./recorded-scripts.js";
+
+export interface RebuildOptions {
+  /** Whether authors' scripts run again, or answer from the generation's record. */
+  scripts: "live" | "recorded";
+  trace?: boolean;
+  /** In place of that day's, with the versions at which to read their streams. */
+  swap?: { bindings: Partial<Bindings>; reads: Record<string, number> };
+  watch?: (scene: Scene) => Scene;
+}
+
+export interface Rebuilt extends Turn {
+  /** It has the hash that the generation recorded. */
+  exact: boolean;
+}
+
+/** Builds a past generation's prompt from all that it read then. `chat` is any state from its start on. */
+export async function rebuild(chat: ChatState, { data, version }: Started, options: RebuildOptions): Promise<Rebuilt> {
+  const { runtime, stream } = chat;
+  const { type, quietPrompt, seed, now } = data;
+  // Scripts see the chat's id, which was another one before a fork.
+  const alias = chat.setup.forks?.find((fork) => fork.version > version)?.from ?? stream.alias;
+  const state = await ChatState.at(runtime, { ...stream, alias }, version - 1);
+  const shelf = await Shelf.open(runtime, stream.owner, { ...data.reads, ...options.swap?.reads });
+  const bindings = { ...state.setup.bindings, ...options.swap?.bindings };
+  const cast = await loadCast(shelf, { ...state.setup, bindings });
+  const speaker = cast.members.find(({ binding }) => binding.card.id === data.speaker);
+  const target = await state.messages.get(data.target?.messageId);
+  const seen = withoutReplaced(state, type, target?.id);
+  const loaded = await loadScene(seen, cast, { speaker, swiped: type === "swipe" ? target : undefined, seed, now });
+
+  const live = runtime.sandbox.forOwner(stream.owner);
+  const { scene, built } = await buildScene(
+    state,
+    options.watch?.(loaded) ?? loaded,
+    { type, quietPrompt, trace: options.trace },
+    data.seenGlobalWrites,
+    options.scripts === "live" ? live : recordedScripts(data.build, live),
+  );
+  const exact = hashPrompt(built.messages) === data.promptHash;
+  return { before: { events: [] }, seen, cast, speaker, target, scene, built, exact };
+}

@@ -1,0 +1,58 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import type { Json } from "../../domain/json.js";
+import type { EventType } from "../../events/catalogue.js";
+import { readPages } from "../../events/log.js";
+import type { StoreValues } from "../../projections/store-values.js";
+import { Fold } from "../../projections/view.js";
+import { stateAt } from "../chat-creation.js";
+import type { ChatState } from "../chat-state.js";
+import { describeEvent, type EventDescription } from "./event-descriptions.js";
+
+export const timelineOptionsSchema = z.strictObject({
+  /** The last version to show; the latest by default. */
+  to: z.int().optional(),
+  /** Only this many steps, counted back from `to`. */
+  last: z.int().min(1).optional(),
+});
+export type TimelineOptions = z.input<typeof timelineOptionsSchema>;
+
+/** A missing `before` or `after` means that the variable had no value then. */
+export interface StoreChange {
+  key: string;
+  before?: Json;
+  after?: Json;
+}
+
+/** One event of a chat, and what it did to the store. */
+export interface Step extends EventDescription {
+  version: number;
+  time: number;
+  type: EventType;
+  changes: StoreChange[];
+}
+
+export async function timelineOf(latest: ChatState, { to, last }: TimelineOptions): Promise<Step[]> {
+  const { runtime, stream } = latest;
+  const { version, events } = await stateAt(runtime, stream, to ?? latest.version);
+  const start = Math.max(0, version - (last ?? version));
+  const fold = new Fold(await runtime.views.store.at(stream.id, start));
+  let before = await runtime.stores.read(fold, events);
+  const steps: Step[] = [];
+  for await (const page of readPages(runtime.log, stream.id, start + 1, version)) {
+    for (const event of page) {
+      const after = await runtime.stores.read(fold.apply([event]), events);
+      const { version, time, type } = event;
+      steps.push({ version, time, type, ...describeEvent(event), changes: changesBetween(before, after) });
+      before = after;
+    }
+  }
+  return steps;
+}
+
+function changesBetween({ variables: before }: StoreValues, { variables: after }: StoreValues): StoreChange[] {
+  if (before === after) return [];
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((key) => !isDeepStrictEqual(before.get(key), after.get(key)))
+    .map((key) => structuredClone({ key, before: before.get(key), after: after.get(key) }));
+}

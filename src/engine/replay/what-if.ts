@@ -1,0 +1,59 @@
+import { z } from "zod";
+import { idSchema } from "../arguments.js";
+import { resolveBindings } from "../binding-input.js";
+import type { ChatState } from "../chat-state.js";
+import { Shelf } from "../shelf.js";
+import { changesBetween, type SourceChange } from "./diff.js";
+import { type FirstDifference, firstDifference } from "./first-difference.js";
+import { generationsUpTo, type Started } from "./generations.js";
+import { labelled } from "./labels.js";
+import { type RebuildOptions, rebuild } from "./rebuild.js";
+import { authorFault, stopIfClosing } from "./verify.js";
+
+export const whatIfOptionsSchema = z.strictObject({
+  /** By id or name, as it is today. It may be the chat's own, to see what an edit would have done. */
+  preset: idSchema,
+  /** Only generations that began at or before this version. */
+  to: z.int().min(1).optional(),
+  /** Only the newest of them. */
+  last: z.int().min(1).optional(),
+});
+export type WhatIfOptions = z.input<typeof whatIfOptionsSchema>;
+
+/** How one past prompt would differ. */
+export interface WhatIf {
+  generationId: string;
+  version: number;
+  tokens: { was: number; would?: number };
+  /** Absent when the prompt would be the same, or could not be built. */
+  first?: FirstDifference;
+  changes: SourceChange[];
+  /** Why it could not be built. */
+  failure?: string;
+}
+
+/** Oldest first. */
+export async function whatIf(state: ChatState, options: WhatIfOptions): Promise<WhatIf[]> {
+  const { preset, to = state.version, last = Number.POSITIVE_INFINITY } = options;
+  const shelf = await Shelf.open(state.runtime, state.stream.owner);
+  const bindings = await resolveBindings(shelf, { preset });
+  const stream = bindings.preset?.stream as string;
+  const swap = { bindings, reads: { [stream]: await shelf.version(stream) } };
+  const results: WhatIf[] = [];
+  for await (const started of generationsUpTo(state, to)) {
+    stopIfClosing(state);
+    if (results.push(await compare(state, started, swap)) >= last) break;
+  }
+  return results.reverse();
+}
+
+async function compare(state: ChatState, started: Started, swap: RebuildOptions["swap"]): Promise<WhatIf> {
+  const known = { generationId: started.data.id, version: started.version };
+  const was = started.data.build.tokens;
+  const other = await rebuild(state, started, { scripts: "live", trace: true, swap }).catch(authorFault);
+  if (other instanceof Error) return { ...known, tokens: { was }, changes: [], failure: other.message };
+  const a = await labelled(await rebuild(state, started, { scripts: "recorded", trace: true }));
+  const b = await labelled(other);
+  const tokens = { was, would: other.built.record.tokens };
+  return { ...known, tokens, first: firstDifference(a, b), changes: changesBetween(a, b) };
+}
