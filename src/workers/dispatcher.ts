@@ -32,6 +32,8 @@ interface Task extends Work {
 interface Lane {
   workers: number;
   process?: SandboxProcess<Task>;
+  /** Its process takes no more tasks, and ends with its last. */
+  retiring?: boolean;
 }
 
 export interface DispatcherOptions {
@@ -80,6 +82,11 @@ export class Dispatcher {
     });
   }
 
+  retireProcesses(): void {
+    for (const lane of [this.#shared, this.#quarantine]) lane.retiring = lane.process !== undefined;
+    this.#dispatch();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#quarantineIdle);
@@ -91,6 +98,7 @@ export class Dispatcher {
 
   #dispatch(): void {
     for (const lane of [this.#shared, this.#quarantine]) {
+      if (lane.retiring && lane.process?.tasks.length === 0) lane.process.kill();
       for (let task = this.#next(lane); task; task = this.#next(lane)) this.#start(lane, task);
     }
   }
@@ -98,7 +106,7 @@ export class Dispatcher {
   #next(lane: Lane): Task | undefined {
     const running = lane.process?.tasks ?? [];
     const quarantine = lane === this.#quarantine;
-    if (running[0]?.alone) return undefined;
+    if (lane.retiring || running[0]?.alone) return undefined;
     if (quarantine && this.#suspects.length > 0) return running.length === 0 ? this.#suspects.shift() : undefined;
 
     const held = (owner: string) => running.filter((task) => task.owner === owner).length;
@@ -145,6 +153,7 @@ export class Dispatcher {
 
   #died(lane: Lane, { cause, lost, unavailable }: Death<Task>): void {
     lane.process = undefined;
+    lane.retiring = false;
     const suspects = lost.filter(({ progress }) => progress);
     // Harmless tasks are short, so the oldest is the likeliest.
     const likeliest = suspects[0]?.task;

@@ -64,6 +64,11 @@ export class Sandbox {
     return { ...this.#dispatcher.stats(), tasks: this.#tasks };
   }
 
+  /** Replaces the processes, and with them every script that they hold compiled. No task is disturbed. */
+  forget(): void {
+    this.#dispatcher.retireProcesses();
+  }
+
   /** Ends the processes. Unfinished tasks reject with `engine_closed`. */
   close(): Promise<void> {
     return this.#dispatcher.close();

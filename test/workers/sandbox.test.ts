@@ -54,6 +54,15 @@ describe("life cycle", () => {
     expect(sandbox.stats()).toEqual({ running: true, starts: 1, queued: 0, tasks: 1 });
   });
 
+  test("forgetting replaces the process, and lets running tasks finish", async () => {
+    const sandbox = ownSandbox();
+    await render(sandbox, []);
+    const running = render(sandbox, [slow]);
+    sandbox.forget();
+    expect(await Promise.all([running, render(sandbox, ["<% 1 %>"])])).toEqual([["done"], ["1"]]);
+    expect(sandbox.stats().starts).toBe(2);
+  });
+
   test("start-up and queueing are not counted against a short deadline", async () => {
     const sandbox = ownSandbox({ limits: { phaseMs: 25 }, workers: 16 });
     const texts = await Promise.all(Array.from({ length: 300 }, (_, n) => render(sandbox, [`<% ${n} %>`])));
