@@ -32,6 +32,7 @@ import {
   selectSwipe,
 } from "./message-commands.js";
 import { messagePage } from "./message-page.js";
+import { Replay } from "./replay/replay.js";
 import type { Runtime } from "./runtime.js";
 import { Shelf } from "./shelf.js";
 import { hostWrite } from "./store-commands.js";
@@ -53,6 +54,8 @@ export class Chat {
   readonly id: string;
   readonly owner: string;
   readonly store: VariableStore;
+  /** The chat's past: its timeline, and why each prompt was what it was. */
+  readonly replay: Replay;
   readonly #runtime: Runtime;
   readonly #stream: Stream;
 
@@ -61,6 +64,7 @@ export class Chat {
     this.owner = stream.owner;
     this.#runtime = runtime;
     this.#stream = stream;
+    this.replay = new Replay((read) => this.#read(read));
     this.store = variableStore(
       runtime,
       async () => (await ChatState.latest(runtime, stream)).store(),

@@ -1,0 +1,26 @@
+export interface Target {
+  target: number;
+  bound: "at most" | "at least";
+}
+
+const atMost = (target: number): Target => ({ target, bound: "at most" });
+const atLeast = (target: number): Target => ({ target, bound: "at least" });
+
+export const targets: Record<string, Target> = {
+  "build-vs-floor": atMost(3),
+  "build-vs-sillytavern": atLeast(250),
+  "turn-flatness": atMost(1.3),
+  "cold-flatness": atMost(1.5),
+  "lore-scaling": atMost(2),
+  "append-vs-lmdb": atLeast(0.3),
+  "rebuild-vs-scan": atLeast(0.25),
+  "macro-vs-trip": atMost(2),
+  "pool-scaling": atLeast(1.5),
+  "memory-flatness": atMost(1.2),
+  "disk-vs-text": atMost(4),
+};
+
+/** 1 is exactly on target, and more is better. */
+export function margin(value: number, { target, bound }: Target): number {
+  return bound === "at most" ? target / value : value / target;
+}
