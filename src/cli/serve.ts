@@ -1,3 +1,99 @@
-import type { Cli } from "./cli.js";
+import { once } from "node:events";
+import { InvalidArgumentError, Option } from "commander";
+import { type Cli, integer } from "./cli.js";
+import type { Invocation } from "./invocation.js";
+import { table, timeText } from "./terminal.js";
 
-export function addServiceCommands(_cli: Cli): void {}
+interface ServeFlags {
+  host: string;
+  port: number;
+  allowHost?: string[];
+  limit?: Record<string, number>;
+  logLevel: string;
+}
+
+export function addServiceCommands(cli: Cli): void {
+  cli
+    .command("serve", "Serve the HTTP API and the inspector.", "serve --port 8787 --limit openGenerations=20")
+    .addOption(
+      new Option("--host <address>", "any but a loopback address needs tokens")
+        .env("LORELOG_HOST")
+        .default("127.0.0.1"),
+    )
+    .addOption(new Option("--port <number>", "0 takes a free one").env("LORELOG_PORT").argParser(integer).default(8787))
+    .option("--allow-host <name...>", "a name that a reverse proxy sends; needs tokens")
+    .option(
+      "--limit <name=number...>",
+      "bodyBytes, fileBytes, requestsPerMinute, openGenerations, openStreams, slowReaderMs, heartbeatMs or graceMs",
+      addLimit,
+    )
+    .addOption(
+      new Option("--log-level <level>", "of the JSON lines on stderr")
+        .choices(["info", "warn", "error", "silent"])
+        .default("info"),
+    )
+    .action(cli.action(serve));
+
+  cli.command("tokens", "Manage the service's bearer tokens.");
+  cli
+    .command(
+      "tokens create",
+      "Make a token for --owner or an administrator. From then on, every request needs one.",
+      "tokens create --owner user:7 --label phone",
+    )
+    .option("--administrator", "it sees and changes everything")
+    .option("--label <text>", "what it is for")
+    .action(
+      cli.action(async (run, { administrator = false, label }: { administrator?: boolean; label?: string }) => {
+        const { owner } = run.flags;
+        if ((owner === undefined) !== administrator) throw new Error("Give either --owner <id> or --administrator.");
+        const token = await (await run.engine()).tokens.create({ owner, administrator, label });
+        if (!run.flags.json) process.stderr.write(`Made the token ${token.id}. Its secret is shown only now.\n`);
+        await run.show(token, ({ secret }) => secret);
+      }),
+    );
+
+  cli.command("tokens list", "List tokens, without their secrets.", "tokens list").action(
+    cli.action(async (run) => {
+      const all = await (await run.engine()).tokens.list();
+      await run.show(
+        all.filter(({ owner }) => run.flags.owner === undefined || owner === run.flags.owner),
+        (tokens) =>
+          table(
+            ["Id", "Owner", "Label", "Created", "Revoked"],
+            tokens.map(({ id, owner = "(administrator)", label, createdAt, revokedAt }) => [
+              id,
+              owner,
+              label,
+              timeText(createdAt),
+              revokedAt && timeText(revokedAt),
+            ]),
+          ),
+      );
+    }),
+  );
+
+  cli.command("tokens revoke <token>", "Revoke a token, by id or label, on every server.", "tokens revoke phone").action(
+    cli.action(async (run, reference: string) => {
+      await run.show(await (await run.engine()).tokens.revoke(reference), ({ id }) => `Revoked the token ${id}.`);
+    }),
+  );
+}
+
+function addLimit(text: string, limits: Record<string, number> = {}): Record<string, number> {
+  const [name, value] = text.split("=");
+  if (!name || value === undefined) throw new InvalidArgumentError("Give a name and a number, as in openStreams=10.");
+  return { ...limits, [name]: integer(value) };
+}
+
+async function serve(run: Invocation, { host, port, allowHost, limit, logLevel }: ServeFlags): Promise<void> {
+  if (run.flags.owner !== undefined) throw new Error("A server serves every owner. Leave out --owner, and use tokens.");
+  const interrupted = run.interruption();
+  const [{ startServer }, { pino }] = await Promise.all([import("../server/index.js"), import("pino")]);
+  const logger = pino({ level: logLevel }, pino.destination({ fd: 2, sync: false, maxLength: 16 * 1024 * 1024 }));
+  const server = await startServer(await run.engine(), { host, port, allowedHosts: allowHost, limits: limit, logger });
+  await run.show({ url: server.url }, ({ url }) => `Listening on ${url}`);
+  if (!interrupted.aborted) await once(interrupted, "abort");
+  logger.info("stopping");
+  await server.close();
+}

@@ -1,9 +1,119 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { z } from "zod";
+import { sharedOwner } from "../domain/asset.js";
+import { randomId } from "../domain/random-id.js";
+import { newStream, type Stream } from "../events/stream.js";
+import { type TokenRow, tokenTable } from "../projections/tokens.js";
 import type { Access } from "./access.js";
+import { idSchema, parseArgument } from "./arguments.js";
+import { lookUp } from "./lookup.js";
+import type { Runtime } from "./runtime.js";
 
+export const newTokenSchema = z
+  .strictObject({
+    owner: idSchema.optional(),
+    administrator: z.boolean().optional(),
+    /** For people: what the token is for. */
+    label: idSchema.optional(),
+  })
+  .refine(
+    ({ owner, administrator = false }) => (owner === undefined) === administrator,
+    'expected either an "owner" or "administrator": true',
+  );
+export type NewToken = z.input<typeof newTokenSchema>;
+
+export interface Token {
+  id: string;
+  /** Absent for an administrator's token. */
+  owner?: string;
+  label?: string;
+  createdAt: number;
+  revokedAt?: number;
+}
+
+export interface CreatedToken extends Token {
+  /** What a client sends. Only its hash is stored, so it cannot be shown again. */
+  secret: string;
+}
+
+/** The secret begins with the token's id, so checking one reads one stream. */
+const secretPattern = /^lorelog_([0-9a-v]{12})_[\w-]{43}$/;
+
+/** The service's bearer tokens. They are in the log, so every process that shares it honours a revocation at once. */
 export class Tokens {
-  readonly access: Access;
+  readonly #runtime: Runtime;
 
-  constructor(access: Access) {
-    this.access = access;
+  constructor({ runtime }: Access) {
+    this.#runtime = runtime;
   }
+
+  create(token: NewToken): Promise<CreatedToken> {
+    return this.#runtime.call(async () => {
+      const { owner = sharedOwner, label } = parseArgument(newTokenSchema, token, "token");
+      const stream = newStream("token", owner, randomId());
+      const secret = `lorelog_${stream.alias}_${randomBytes(32).toString("base64url")}`;
+      const data = { hash: hashOf(secret).toString("hex"), label };
+      await this.#runtime.log.append([{ stream, expected: 0, events: [{ type: "token.created", data }] }], {
+        time: this.#runtime.clock(),
+      });
+      return { ...tokenOf(stream, await this.#row(stream)), secret };
+    });
+  }
+
+  /** Oldest first, revoked ones included. */
+  list(): Promise<Token[]> {
+    return this.#runtime.call(async () => (await this.#all()).map(({ token }) => token));
+  }
+
+  /** By id, label or a unique prefix. Revoking it again changes nothing. */
+  revoke(reference: string): Promise<Token> {
+    return this.#runtime.call(async () => {
+      const { stream, token } = lookUp(await this.#all(), {
+        noun: "token",
+        reference: parseArgument(idSchema, reference, "token"),
+        code: "token_not_found",
+        cure: "List the tokens to see their ids.",
+      });
+      if (token.revokedAt !== undefined) return token;
+      await this.#runtime.log.append([{ stream, expected: "any", events: [{ type: "token.revoked", data: {} }] }], {
+        time: this.#runtime.clock(),
+      });
+      return tokenOf(stream, await this.#row(stream));
+    });
+  }
+
+  /** The token with this secret, unless there is none or it was revoked. */
+  verify(secret: string): Promise<Token | undefined> {
+    return this.#runtime.call(async () => {
+      const alias = secretPattern.exec(secret)?.[1];
+      const [stream] = alias === undefined ? [] : await this.#runtime.log.streams({ kind: "token", alias });
+      if (!stream) return undefined;
+      const row = await this.#row(stream);
+      const valid = timingSafeEqual(hashOf(secret), Buffer.from(row.hash, "hex")) && row.revokedAt === undefined;
+      return valid ? tokenOf(stream, row) : undefined;
+    });
+  }
+
+  async #all() {
+    const all = [];
+    for (const stream of await this.#runtime.log.streams({ kind: "token" })) {
+      const token = tokenOf(stream, await this.#row(stream));
+      all.push({ id: token.id, name: token.label, stream, token });
+    }
+    return all.sort((a, b) => a.token.createdAt - b.token.createdAt);
+  }
+
+  async #row({ id }: Stream): Promise<TokenRow> {
+    const [head = 0] = await this.#runtime.log.heads([id]);
+    return (await this.#runtime.views.tokens.at(id, head)).require(tokenTable);
+  }
+}
+
+/** A secret has 256 random bits, so a slow or salted hash would add nothing. */
+function hashOf(secret: string): Buffer {
+  return createHash("sha256").update(secret).digest();
+}
+
+function tokenOf({ alias, owner }: Stream, { label, createdAt, revokedAt }: TokenRow): Token {
+  return { id: alias, owner: owner || undefined, label, createdAt, revokedAt };
 }

@@ -1,0 +1,16 @@
+// What the library's calls take and give, so that the service describes them with the same schemas. Not public.
+export { settingsPatchSchema } from "./domain/chat-settings.js";
+export { diagnosticSchema } from "./domain/diagnostic.js";
+export { finishReasonSchema, generationTypeSchema } from "./domain/generation.js";
+export { blockSchema, roleSchema } from "./domain/message.js";
+export { personaSchema } from "./domain/persona.js";
+export { samplersSchema } from "./domain/preset.js";
+export { regexScriptSchema } from "./domain/regex-script.js";
+export { idSchema, textSchema } from "./engine/arguments.js";
+export { bindingInputSchema } from "./engine/binding-input.js";
+export { newChatSchema } from "./engine/chat-creation.js";
+export { completionSchema } from "./engine/generation-end.js";
+export { beginOptionsSchema } from "./engine/generation-start.js";
+export { newMessageSchema } from "./engine/message-commands.js";
+export { newTokenSchema } from "./engine/tokens.js";
+export { promptOptionsSchema } from "./engine/turn.js";

@@ -1,0 +1,62 @@
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from "fastify";
+import type { ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Engine, OwnerView } from "../index.js";
+import type { Allowance } from "./allowance.js";
+import type { ServerLimits } from "./options.js";
+
+/** What a file of routes adds them to. */
+export type Api = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+/** Who may call a route. */
+export type RouteAccess = "public" | "owner" | "administrator";
+
+/** What all routes share. */
+export interface Service {
+  /** Sees every owner's things, so it is for an administrator's routes. All others use `request.view`. */
+  readonly engine: Engine;
+  readonly limits: ServerLimits;
+  /** Aborts when the server begins to stop. */
+  readonly stopping: AbortSignal;
+  /** Aborts when the time to finish is over. */
+  readonly overdue: AbortSignal;
+  /** Whatever calls a model holds one of these. */
+  readonly generations: Allowance;
+  readonly streams: Allowance;
+}
+
+export interface Caller {
+  /** Whom the request acts for; absent for an administrator who names no one. */
+  readonly owner: string | undefined;
+  readonly administrator: boolean;
+  /** Whether its token still holds. */
+  admitted(): Promise<boolean>;
+}
+
+declare module "fastify" {
+  interface FastifyInstance {
+    service: Service;
+  }
+  interface FastifyRequest {
+    caller: Caller;
+    /** All that the caller may see. */
+    view: OwnerView;
+  }
+  interface FastifyContextConfig {
+    /** "owner" by default: anyone who is admitted. */
+    access?: RouteAccess;
+    /** The body is a file's bytes, not JSON. */
+    upload?: boolean;
+  }
+}

@@ -1,0 +1,99 @@
+import { randomUUID } from "node:crypto";
+import rateLimit from "@fastify/rate-limit";
+import fastify, { type FastifyBaseLogger, LogController } from "fastify";
+import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import type { Admission } from "./admission.js";
+import type { Api, RouteAccess, Service } from "./api.js";
+import { logRequest, withoutText } from "./logging.js";
+import { describeRoutes } from "./openapi.js";
+import type { Settings } from "./options.js";
+import { Problem, sendProblem } from "./problem.js";
+import { parseBody } from "./request.js";
+import { routeGroups } from "./routes/index.js";
+
+export interface RouteInfo {
+  method: string;
+  /** With its parameters, as in `/v1/chats/:chat`. */
+  path: string;
+  access: RouteAccess;
+}
+
+export async function buildApp(service: Service, admission: Admission, { logger, limits }: Settings) {
+  const api: Api = fastify({
+    loggerInstance: logger && (withoutText(logger) as FastifyBaseLogger),
+    logController: new LogController({ disableRequestLogging: true }),
+    genReqId: () => randomUUID(),
+    bodyLimit: limits.bodyBytes,
+    requestTimeout: 120_000,
+    exposeHeadRoutes: false,
+    return503OnClosing: false,
+    // The schemas bound each parameter, and say so better.
+    routerOptions: { maxParamLength: 16_384 },
+    frameworkErrors: sendProblem,
+  }).withTypeProvider<ZodTypeProvider>();
+  api.decorate("service", service);
+
+  const routes: RouteInfo[] = [];
+  api.addHook("onRoute", (route) => {
+    const { access = "owner", upload } = route.config ?? {};
+    if (upload) route.bodyLimit = limits.fileBytes;
+    for (const method of [route.method].flat()) routes.push({ method, path: route.url, access });
+  });
+  speakJson(api);
+  admit(api, admission);
+  await limitRate(api);
+  if (logger) api.addHook("onResponse", async (request, reply) => logRequest(request, reply));
+  await describeRoutes(api);
+  for (const addRoutes of routeGroups) await addRoutes(api);
+  return { api, routes };
+}
+
+function speakJson(api: Api): void {
+  api.removeAllContentTypeParsers();
+  api.addContentTypeParser("*", { parseAs: "buffer" }, parseBody);
+  api.addHook("preValidation", (request, _, done) => {
+    request.body ??= {};
+    done();
+  });
+  api.setValidatorCompiler(validatorCompiler);
+  // The compiler and the tests hold responses to their schemas; no request pays for that again.
+  api.setSerializerCompiler(() => (data) => JSON.stringify(data));
+  api.setErrorHandler(sendProblem);
+  api.setNotFoundHandler(({ method }) => {
+    throw new Problem("route_not_found", `There is no ${method} route at this path. /openapi.json lists them all.`);
+  });
+}
+
+function admit(api: Api, admission: Admission): void {
+  const { engine, stopping } = api.service;
+  api.decorateRequest("caller");
+  api.decorateRequest("view");
+  api.addHook("onRequest", async (request, reply) => {
+    reply.header("x-request-id", request.id).header("x-content-type-options", "nosniff");
+    admission.checkSource(request);
+    if (stopping.aborted) throw new Problem("server_stopping", "The server is stopping. Try again, or try another.");
+    const { access } = request.routeOptions.config;
+    if (access === "public") return;
+    const caller = await admission.identify(request);
+    if (access === "administrator" && !caller.administrator) {
+      throw new Problem("forbidden", "This route needs an administrator's token.");
+    }
+    if (access === "administrator" && caller.owner !== undefined) {
+      throw new Problem("forbidden", "This route does not act for one owner. Leave out Lorelog-Owner.");
+    }
+    request.caller = caller;
+    request.view = caller.owner === undefined ? engine : engine.as(caller.owner);
+  });
+}
+
+async function limitRate(api: Api): Promise<void> {
+  await api.register(rateLimit, {
+    max: api.service.limits.requestsPerMinute,
+    timeWindow: 60_000,
+    cache: 100_000,
+    keyGenerator: ({ caller }) => caller?.owner ?? "",
+    allowList: ({ routeOptions }) => (routeOptions.config.access ?? "owner") !== "owner",
+    errorResponseBuilder: (_, { max, after }) =>
+      new Problem("rate_limited", `An owner may send ${max} requests a minute. Try again in ${after}.`),
+  });
+}

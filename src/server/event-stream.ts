@@ -1,0 +1,66 @@
+import { once } from "node:events";
+import type { OutgoingHttpHeaders } from "node:http";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { problemOf } from "./problem.js";
+
+export interface ServerEvent {
+  event?: string;
+  id?: string;
+  /** Sent as JSON, which keeps any text on one line. */
+  data: unknown;
+}
+
+/** The end of an OpenAI stream is the one `data` that is not JSON. */
+export const doneMark = Symbol("[DONE]");
+
+export function wantsEvents({ headers }: FastifyRequest): boolean {
+  return headers.accept?.includes("text/event-stream") ?? false;
+}
+
+function frame({ event, id, data }: ServerEvent): string {
+  const fields = `${event === undefined ? "" : `event: ${event}\n`}${id === undefined ? "" : `id: ${id}\n`}`;
+  return `${fields}data: ${data === doneMark ? "[DONE]" : JSON.stringify(data)}\n\n`;
+}
+
+/**
+ * Answers with server-sent events. The next is asked for only when the socket has room, so a slow reader holds one
+ * event and one socket buffer. `gone` aborts when the client leaves, and a failure is sent as an `error` event.
+ */
+export async function sendEvents(
+  reply: FastifyReply,
+  events: (gone: AbortSignal) => AsyncIterable<ServerEvent>,
+): Promise<void> {
+  const { raw: response, request } = reply;
+  const { slowReaderMs, heartbeatMs } = reply.server.service.limits;
+  reply.hijack();
+  if (response.destroyed) return;
+  const gone = new AbortController();
+  const leave = () => gone.abort();
+  response.once("close", leave);
+  response.writeHead(200, {
+    ...(reply.getHeaders() as OutgoingHttpHeaders),
+    "content-type": "text/event-stream",
+    "cache-control": "no-store",
+    "x-accel-buffering": "no",
+  });
+  response.write(":\n\n");
+
+  const heartbeat = setInterval(async () => {
+    if (!(await request.caller.admitted().catch(() => false))) response.destroy();
+    else if (!response.writableNeedDrain && !response.writableEnded) response.write(":\n\n");
+  }, heartbeatMs);
+  const drained = async () => {
+    const patience = setTimeout(() => response.destroy(), slowReaderMs);
+    await once(response, "drain", { signal: gone.signal }).finally(() => clearTimeout(patience));
+  };
+  try {
+    for await (const event of events(gone.signal)) {
+      if (!response.write(frame(event))) await drained();
+    }
+  } catch (error) {
+    if (!gone.signal.aborted) response.write(frame({ event: "error", data: problemOf(error, request) }));
+  } finally {
+    clearInterval(heartbeat);
+    response.off("close", leave).end();
+  }
+}

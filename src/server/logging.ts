@@ -1,0 +1,32 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Logger } from "pino";
+
+/** A URL or an error's message may quote a chat, so only the route's pattern and the error's frames are logged. */
+export function withoutText(logger: Logger): Logger {
+  const serializers = {
+    req: (request: FastifyRequest) => ({ method: request.method, route: request.routeOptions?.url }),
+    res: (reply: FastifyReply) => ({ status: reply.statusCode }),
+    err: errorWithoutText,
+  };
+  return logger.child({}, { serializers });
+}
+
+function errorWithoutText(error: unknown): object {
+  if (!(error instanceof Error)) return { type: typeof error };
+  const { name, message, stack = "", cause, code } = error as NodeJS.ErrnoException;
+  const frames = stack.replace(message, "").match(/(?<=^ {4}at ).*/gm);
+  const aboutStorage = code === "storage_failed" || code === "storage_damaged";
+  return {
+    type: name,
+    code,
+    message: aboutStorage ? message : undefined,
+    frames,
+    cause: cause instanceof Error ? { type: cause.name, code: (cause as NodeJS.ErrnoException).code } : undefined,
+  };
+}
+
+export function logRequest(request: FastifyRequest, reply: FastifyReply): void {
+  const { method, routeOptions, caller } = request;
+  const ms = Math.round(reply.elapsedTime * 10) / 10;
+  request.log.info({ method, route: routeOptions.url, status: reply.statusCode, owner: caller?.owner, ms }, "request");
+}

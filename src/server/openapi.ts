@@ -1,0 +1,53 @@
+import swagger from "@fastify/swagger";
+import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
+import { z } from "zod";
+import type { Api } from "./api.js";
+import { problemSchema } from "./problem.js";
+
+export const noContent = { 204: z.undefined().describe("Done.") };
+
+/** A response that is JSON, or server-sent events for a client that accepts those. */
+export function jsonOrEvents<Schema extends z.ZodType>(json: Schema, events: string) {
+  return {
+    description: "JSON, or events with `Accept: text/event-stream`.",
+    content: { "application/json": { schema: json }, "text/event-stream": { schema: z.string().describe(events) } },
+  };
+}
+
+const failure = { description: "A failure.", content: { "application/problem+json": { schema: problemSchema } } };
+const fileBody = { body: z.string().meta({ format: "binary" }), consumes: ["application/octet-stream"] };
+const ownerHeader = {
+  "lorelog-owner": z.string().optional().describe("The owner that an administrator acts for, percent-encoded."),
+};
+
+/** Describes each route that is added from here on, from the schemas that check its requests. */
+export async function describeRoutes(api: Api): Promise<void> {
+  await api.register(swagger, {
+    openapi: {
+      openapi: "3.1.0",
+      info: { title: "lorelog", version: "1", description: "The back end for character chats." },
+      components: { securitySchemes: { token: { type: "http", scheme: "bearer" } } },
+      security: [{ token: [] }],
+    },
+    transform: (document) => {
+      const { schema = {}, route } = document;
+      const { access = "owner", upload } = route.config ?? {};
+      const headers = (schema.headers as z.ZodObject | undefined) ?? z.object();
+      const described = {
+        ...schema,
+        ...(upload && fileBody),
+        ...(access === "public" && { security: [] }),
+        ...(access === "owner" && { headers: headers.extend(ownerHeader) }),
+        ...(access === "administrator" && { description: `For administrators. ${schema.description ?? ""}`.trim() }),
+        response: { default: failure, ...(schema.response as object) },
+      };
+      return jsonSchemaTransform({ ...document, schema: described });
+    },
+    transformObject: jsonSchemaTransformObject,
+  });
+  api.get(
+    "/openapi.json",
+    { config: { access: "public" }, schema: { operationId: "getOpenApi", summary: "This document", tags: ["service"] } },
+    () => api.swagger(),
+  );
+}

@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { Problem } from "./problem.js";
+
+export const pageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.string().optional().describe("The `next` of the page before."),
+});
+export type PageQuery = z.output<typeof pageQuery>;
+
+export interface Page<Item> {
+  items: Item[];
+  next?: string;
+}
+
+export function pageSchema<Item extends z.ZodType>(item: Item) {
+  return z.object({ items: z.array(item), next: z.string().optional().describe("Absent on the last page.") });
+}
+
+export function encodeCursor(position: unknown): string {
+  return Buffer.from(JSON.stringify(position)).toString("base64url");
+}
+
+export function decodeCursor<Position>(schema: z.ZodType<Position>, cursor: string | undefined): Position | undefined {
+  if (cursor === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(Buffer.from(cursor, "base64url").toString()));
+  } catch {
+    throw new Problem("invalid_argument", 'The cursor is not one of this list. Pass the "next" of the page before.');
+  }
+}
+
+/** From up to one item more than the limit, which shows that there is a next page. */
+export function pageFrom<Item>(items: readonly Item[], limit: number, positionOf: (item: Item) => unknown): Page<Item> {
+  const last = items.length > limit ? items[limit - 1] : undefined;
+  return { items: items.slice(0, limit), next: last && encodeCursor(positionOf(last)) };
+}
+
+/** A page of a list that is in memory, in the order of a unique key. Changes between pages skip or repeat no item. */
+export function pageOf<Item>(all: readonly Item[], query: PageQuery, keyOf: (item: Item) => string): Page<Item> {
+  const after = decodeCursor(z.string(), query.cursor);
+  const rest = all
+    .map((item) => ({ item, key: keyOf(item) }))
+    .filter(({ key }) => after === undefined || key > after)
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ item }) => item);
+  return pageFrom(rest, query.limit, keyOf);
+}

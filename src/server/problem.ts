@@ -1,0 +1,102 @@
+import { STATUS_CODES } from "node:http";
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
+import { z } from "zod";
+import { type ErrorCode, LorelogError } from "../index.js";
+
+/** Failures that only the service has. */
+const serviceStatuses = {
+  unauthorized: 401,
+  foreign_host: 403,
+  foreign_origin: 403,
+  route_not_found: 404,
+  body_too_large: 413,
+  rate_limited: 429,
+  too_many_open: 429,
+  internal_error: 500,
+  not_ready: 503,
+  server_stopping: 503,
+};
+type ProblemCode = ErrorCode | keyof typeof serviceStatuses;
+
+/** Any other code is a 404 if it ends in `_not_found`, and else a 422. */
+const statuses: Partial<Record<ProblemCode, number>> = {
+  ...serviceStatuses,
+  invalid_argument: 400,
+  invalid_json: 400,
+  forbidden: 403,
+  ambiguous_id: 409,
+  asset_in_use: 409,
+  generation_ended: 409,
+  generation_in_progress: 409,
+  id_conflict: 409,
+  no_reply: 409,
+  nothing_to_undo: 409,
+  version_conflict: 412,
+  limit_exceeded: 413,
+  storage_damaged: 500,
+  storage_failed: 500,
+  model_failed: 502,
+  busy: 503,
+  engine_closed: 503,
+  sandbox_unavailable: 503,
+};
+
+export class Problem extends Error {
+  readonly code: ProblemCode;
+
+  constructor(code: ProblemCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const problemSchema = z
+  .object({
+    title: z.string(),
+    status: z.int(),
+    code: z.string().describe("Stable; branch on it."),
+    detail: z.string().describe("The cause and the cure."),
+  })
+  .meta({ id: "Problem", description: "A failure, as in RFC 9457." });
+export type ProblemDetails = z.infer<typeof problemSchema>;
+
+/** What the client is told of a failure. One that is the server's fault is logged. */
+export function problemOf(error: unknown, request: FastifyRequest): ProblemDetails {
+  const { code, message } = classify(error, request);
+  const status = statuses[code] ?? (code.endsWith("_not_found") ? 404 : 422);
+  if (status === 500) request.log.error({ err: error }, "request failed");
+  // Storage errors name the server's files.
+  const hidden = status === 500 && !request.caller?.administrator;
+  return { title: STATUS_CODES[status] ?? "", status, code, detail: hidden ? unexplained(request) : message };
+}
+
+function unexplained(request: FastifyRequest): string {
+  return `The server failed. Its log has more, under the request ${request.id}.`;
+}
+
+function classify(error: unknown, request: FastifyRequest): { code: ProblemCode; message: string } {
+  if (error instanceof LorelogError || error instanceof Problem) return error;
+  const { code, statusCode = 500, message, validation, validationContext } = Object(error) as FastifyError;
+  if (validation?.[0]) {
+    const { instancePath, keyword, params, message } = validation[0];
+    const path = [validationContext, ...instancePath.split("/")].filter(Boolean).join(".");
+    const tooLong = keyword === "too_big" && params.origin === "string";
+    return { code: tooLong ? "limit_exceeded" : "invalid_argument", message: `${path}: ${message}.` };
+  }
+  if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
+    return { code: "body_too_large", message: `The body may have ${request.routeOptions.bodyLimit} bytes. Send less.` };
+  }
+  if (statusCode < 500) return { code: "invalid_argument", message };
+  return { code: "internal_error", message: unexplained(request) };
+}
+
+export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+  const problem = problemOf(error, request);
+  problemHeaders(problem, reply).type("application/problem+json").send(JSON.stringify(problem));
+}
+
+export function problemHeaders({ status }: ProblemDetails, reply: FastifyReply): FastifyReply {
+  if (status === 401) reply.header("www-authenticate", "Bearer");
+  if ((status === 429 || status === 503) && !reply.hasHeader("retry-after")) reply.header("retry-after", 1);
+  return reply.code(status);
+}

@@ -1,0 +1,67 @@
+import type { FastifyRequest } from "fastify";
+import { z } from "zod";
+import type { Chat, CommandOptions } from "../index.js";
+import { idSchema } from "../schemas.js";
+import { Problem } from "./problem.js";
+
+export const chatParams = z.object({ chat: idSchema });
+
+/** Numbers and booleans in a path or query. */
+export const wholeNumber = z.coerce.number().int().min(0);
+export const flag = z.stringbool();
+
+/** The chat that the path names, among those that the caller sees. */
+export function chatOf(request: FastifyRequest<{ Params: { chat: string } }>): Promise<Chat> {
+  return request.view.chats.get(request.params.chat);
+}
+
+export const commandHeaders = z.looseObject({
+  "if-match": z
+    .string()
+    .regex(/^(\*|\d{1,15}|(W\/)?"\d{1,15}")$/, 'expected a version, such as "12"')
+    .optional()
+    .describe("Fail with 412 unless this is the current version, as given by the ETag."),
+  "idempotency-key": idSchema.optional().describe("A request whose key was seen is not carried out again."),
+});
+
+/** For a route whose schema has `headers: commandHeaders`. */
+export function commandOptions({ headers }: { headers: z.output<typeof commandHeaders> }): CommandOptions {
+  const version = headers["if-match"]?.match(/\d+/)?.[0];
+  return {
+    expectedVersion: version === undefined ? undefined : Number(version),
+    idempotencyKey: headers["idempotency-key"],
+  };
+}
+
+export function etag(version: number): string {
+  return `"${version}"`;
+}
+
+/** An id in a header is percent-encoded, as it is in a path. */
+export function headerText({ headers }: FastifyRequest, name: string): string | undefined {
+  const value = headers[name];
+  if (value === undefined) return undefined;
+  try {
+    // Node reads a header's bytes as Latin-1, and curl sends UTF-8.
+    return decodeURIComponent(new TextDecoder("utf-8", { fatal: true }).decode(Buffer.from(String(value), "latin1")));
+  } catch {
+    throw new Problem("invalid_argument", `The header ${name} is not percent-encoded UTF-8. Encode it as in a URL.`);
+  }
+}
+
+/** For a route with `config: { upload: true }`. */
+export function uploadOf({ body }: FastifyRequest): Uint8Array {
+  if (body instanceof Uint8Array && body.length > 0) return body;
+  throw new Problem("invalid_argument", "The body is empty. Send the file's bytes, as with curl --data-binary @file.");
+}
+
+/** A body is JSON whatever type it claims, so `curl -d` needs no header. */
+export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise<unknown> {
+  if (request.routeOptions.config.upload) return bytes;
+  if (bytes.length === 0) return undefined;
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new Problem("invalid_json", `The body is not JSON in UTF-8: ${(error as Error).message}.`);
+  }
+}

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import {
+  blockSchema,
+  diagnosticSchema,
+  finishReasonSchema,
+  personaSchema,
+  roleSchema,
+  samplersSchema,
+  settingsPatchSchema,
+} from "../schemas.js";
+
+export const time = z.number().describe("Milliseconds since 1970.");
+export const variablesSchema = z.record(z.string(), z.unknown());
+export const diagnosticsSchema = z.array(diagnosticSchema);
+const swipeSchema = z.object({ text: z.string(), blocks: z.array(blockSchema).readonly() });
+
+export const messageSchema = swipeSchema
+  .extend({
+    id: z.string(),
+    role: roleSchema,
+    name: z.string(),
+    author: z.string().optional(),
+    sentAt: time.optional(),
+    hidden: z.boolean(),
+    ownAvatar: z.boolean(),
+    swipes: z.array(swipeSchema).readonly(),
+    swipeIndex: z.int(),
+  })
+  .meta({ id: "Message", description: "`text` and `blocks` are the selected swipe's." });
+
+export const chatSchema = z
+  .object({
+    id: z.string(),
+    owner: z.string(),
+    version: z.int(),
+    createdAt: time,
+    messageCount: z.int(),
+    preset: z.string().optional(),
+    stack: z.string().optional(),
+    cards: z.array(z.object({ card: z.string(), muted: z.boolean(), books: z.array(z.string()) })),
+    group: z.boolean(),
+    persona: personaSchema.optional(),
+    books: z.array(z.string()),
+    settings: settingsPatchSchema,
+    generation: z.object({ id: z.string(), expiresAt: time }).optional().describe("It holds the chat's lock."),
+  })
+  .meta({ id: "Chat" });
+
+const writesSchema = z.array(z.object({ key: z.string(), value: z.unknown().optional(), item: z.string().optional() }));
+
+export const promptSchema = z
+  .object({
+    messages: z.array(z.object({ role: roleSchema, content: z.string(), name: z.string().optional() })),
+    diagnostics: diagnosticsSchema,
+    maxResponse: z.number(),
+    samplers: samplersSchema,
+    tokens: z.number(),
+    activatedLore: z.array(z.string()),
+    writes: z.object({ variables: writesSchema, globalVariables: writesSchema }),
+    speaker: z.object({ id: z.string(), name: z.string() }).optional(),
+    seed: z.number(),
+  })
+  .meta({ id: "Prompt", description: "A chat-completion request, and what went into it." });
+
+export const replySchema = z
+  .object({
+    text: z.string(),
+    blocks: z.array(blockSchema),
+    finishReason: finishReasonSchema,
+    message: messageSchema.optional(),
+    diagnostics: diagnosticsSchema,
+  })
+  .meta({ id: "Reply", description: "What a generation wrote, after regexes and post-gen macros." });
+
+const notesSchema = z.array(z.object({ name: z.string(), detail: z.string() }));
+
+export const importedSchema = z.object({
+  status: z.enum(["created", "updated", "unchanged"]),
+  report: z.object({ applied: notesSchema, kept: notesSchema, skipped: notesSchema }),
+});
