@@ -73,11 +73,13 @@ export function addServiceCommands(cli: Cli): void {
     }),
   );
 
-  cli.command("tokens revoke <token>", "Revoke a token, by id or label, on every server.", "tokens revoke phone").action(
-    cli.action(async (run, reference: string) => {
-      await run.show(await (await run.engine()).tokens.revoke(reference), ({ id }) => `Revoked the token ${id}.`);
-    }),
-  );
+  cli
+    .command("tokens revoke <token>", "Revoke a token, by id or label, on every server.", "tokens revoke phone")
+    .action(
+      cli.action(async (run, reference: string) => {
+        await run.show(await (await run.engine()).tokens.revoke(reference), ({ id }) => `Revoked the token ${id}.`);
+      }),
+    );
 }
 
 function addLimit(text: string, limits: Record<string, number> = {}): Record<string, number> {

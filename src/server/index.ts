@@ -61,9 +61,10 @@ const sweepMs = 20;
 const lastWordsMs = 500;
 
 /** Node closes only the connections that are idle at first, so the rest are swept up as they finish. */
-async function drain({ server, service, close }: Api): Promise<void> {
+async function drain(api: Api): Promise<void> {
+  const { server, service } = api;
   let closed = false;
-  const closing = close().finally(() => {
+  const closing = api.close().finally(() => {
     closed = true;
   });
   let overdueMs = 0;

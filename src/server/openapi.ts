@@ -47,7 +47,10 @@ export async function describeRoutes(api: Api): Promise<void> {
   });
   api.get(
     "/openapi.json",
-    { config: { access: "public" }, schema: { operationId: "getOpenApi", summary: "This document", tags: ["service"] } },
+    {
+      config: { access: "public" },
+      schema: { operationId: "getOpenApi", summary: "This document", tags: ["service"] },
+    },
     () => api.swagger(),
   );
 }

@@ -19,11 +19,12 @@ const serviceStatuses = {
 type ProblemCode = ErrorCode | keyof typeof serviceStatuses;
 
 /** Any other code is a 404 if it ends in `_not_found`, and else a 422. */
-const statuses: Partial<Record<ProblemCode, number>> = {
+const statuses: Record<string, number> = {
   ...serviceStatuses,
   invalid_argument: 400,
   invalid_json: 400,
   forbidden: 403,
+  address_refused: 403,
   ambiguous_id: 409,
   asset_in_use: 409,
   generation_ended: 409,
@@ -31,14 +32,29 @@ const statuses: Partial<Record<ProblemCode, number>> = {
   id_conflict: 409,
   no_reply: 409,
   nothing_to_undo: 409,
+  search_not_configured: 409,
   version_conflict: 412,
   limit_exceeded: 413,
+  page_unsupported: 415,
+  model_rate_limited: 429,
+  search_quota_spent: 429,
+  search_rate_limited: 429,
   storage_damaged: 500,
   storage_failed: 500,
+  model_empty: 502,
   model_failed: 502,
+  model_unauthorized: 502,
+  search_blocked: 502,
+  search_failed: 502,
+  search_format_disabled: 502,
+  search_key_refused: 502,
+  search_unreadable: 502,
+  visit_failed: 502,
   busy: 503,
   engine_closed: 503,
   sandbox_unavailable: 503,
+  storage_unavailable: 503,
+  model_timeout: 504,
 };
 
 export class Problem extends Error {

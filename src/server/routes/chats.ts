@@ -1,7 +1,13 @@
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
 import type { Chat } from "../../index.js";
-import { bindingInputSchema, idSchema, newChatSchema, promptOptionsSchema, settingsPatchSchema } from "../../schemas.js";
+import {
+  bindingInputSchema,
+  idSchema,
+  newChatSchema,
+  promptOptionsSchema,
+  settingsPatchSchema,
+} from "../../schemas.js";
 import type { Api } from "../api.js";
 import { pageOf, pageQuery, pageSchema } from "../paging.js";
 import { chatOf, chatParams, commandHeaders, commandOptions, etag, wholeNumber } from "../request.js";
