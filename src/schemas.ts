@@ -1,10 +1,13 @@
 // What the library's calls take and give, so that the service describes them with the same schemas. Not public.
+
+export { cardSchema } from "./domain/card.js";
 export { settingsPatchSchema } from "./domain/chat-settings.js";
 export { diagnosticSchema } from "./domain/diagnostic.js";
 export { finishReasonSchema, generationTypeSchema } from "./domain/generation.js";
+export { lorebookSchema } from "./domain/lorebook.js";
 export { blockSchema, roleSchema } from "./domain/message.js";
 export { personaSchema } from "./domain/persona.js";
-export { samplersSchema } from "./domain/preset.js";
+export { presetSchema, samplersSchema } from "./domain/preset.js";
 export { regexScriptSchema } from "./domain/regex-script.js";
 export { idSchema, textSchema } from "./engine/arguments.js";
 export { bindingInputSchema } from "./engine/binding-input.js";

@@ -14,8 +14,14 @@ export function jsonOrEvents<Schema extends z.ZodType>(json: Schema, events: str
   };
 }
 
+const fileSchema = z.custom<string | Uint8Array>().meta({ type: "string", format: "binary" });
+
+export function fileResponse(type: string) {
+  return { 200: { description: "The file.", content: { [type]: { schema: fileSchema } } } };
+}
+
 const failure = { description: "A failure.", content: { "application/problem+json": { schema: problemSchema } } };
-const fileBody = { body: z.string().meta({ format: "binary" }), consumes: ["application/octet-stream"] };
+const fileBody = { body: fileSchema, consumes: ["application/octet-stream"] };
 const ownerHeader = {
   "lorelog-owner": z.string().optional().describe("The owner that an administrator acts for, percent-encoded."),
 };

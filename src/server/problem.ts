@@ -9,6 +9,7 @@ const serviceStatuses = {
   foreign_host: 403,
   foreign_origin: 403,
   route_not_found: 404,
+  variable_not_found: 404,
   body_too_large: 413,
   rate_limited: 429,
   too_many_open: 429,

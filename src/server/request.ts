@@ -1,4 +1,4 @@
-import type { FastifyRequest } from "fastify";
+import type { FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Chat, CommandOptions } from "../index.js";
 import { idSchema } from "../schemas.js";
@@ -10,8 +10,10 @@ export const chatParams = z.object({ chat: idSchema });
 export const wholeNumber = z.coerce.number().int().min(0);
 export const flag = z.stringbool();
 
+type ChatRequest = FastifyRequest<{ Params: { chat: string } }>;
+
 /** The chat that the path names, among those that the caller sees. */
-export function chatOf(request: FastifyRequest<{ Params: { chat: string } }>): Promise<Chat> {
+export function chatOf(request: ChatRequest): Promise<Chat> {
   return request.view.chats.get(request.params.chat);
 }
 
@@ -35,6 +37,13 @@ export function commandOptions({ headers }: { headers: z.output<typeof commandHe
 
 export function etag(version: number): string {
   return `"${version}"`;
+}
+
+/** The version is read first, so the ETag is never newer than what the response shows. */
+export async function chatToRead(request: ChatRequest, reply: FastifyReply): Promise<Chat> {
+  const chat = await chatOf(request);
+  reply.header("etag", etag(await chat.version()));
+  return chat;
 }
 
 /** An id in a header is percent-encoded, as it is in a path. */

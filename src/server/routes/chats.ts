@@ -9,7 +9,7 @@ import {
   settingsPatchSchema,
 } from "../../schemas.js";
 import type { Api } from "../api.js";
-import { pageOf, pageQuery, pageSchema } from "../paging.js";
+import { decodeCursor, pageFrom, pageQuery, pageSchema } from "../paging.js";
 import { chatOf, chatParams, commandHeaders, commandOptions, etag, wholeNumber } from "../request.js";
 import { chatSchema, messageSchema, promptSchema, variablesSchema } from "../resources.js";
 
@@ -42,12 +42,16 @@ export function chatRoutes(api: Api): void {
       schema: {
         tags,
         operationId: "listChats",
-        summary: "List chats",
-        querystring: pageQuery,
+        summary: "List chats, by owner and then id",
+        querystring: pageQuery.extend({ search: z.string().optional().describe("A part of the id or the owner.") }),
         response: { 200: pageSchema(chatSchema) },
       },
     },
-    async ({ view, query }) => pageOf(await view.chats.list(), query, ({ owner, id }) => `${owner}\n${id}`),
+    async ({ view, query: { cursor, limit, search } }) => {
+      const after = decodeCursor(z.object({ owner: z.string(), id: z.string() }), cursor);
+      const chats = await view.chats.list({ after, limit: limit + 1, search });
+      return pageFrom(chats, limit, ({ owner, id }) => ({ owner, id }));
+    },
   );
 
   api.get(
@@ -72,7 +76,11 @@ export function chatRoutes(api: Api): void {
         operationId: "getSnapshot",
         summary: "Read a chat with its last messages and its store, now or at a past version",
         params: chatParams,
-        querystring: z.strictObject({ version: wholeNumber.optional(), last: wholeNumber.max(1000).default(100) }),
+        querystring: z.strictObject({
+          version: wholeNumber.optional(),
+          last: wholeNumber.max(1000).default(100),
+          before: idSchema.optional().describe("Only messages before the one with this id."),
+        }),
         response: { 200: chatSchema.extend({ messages: z.array(messageSchema), store: variablesSchema }) },
       },
     },

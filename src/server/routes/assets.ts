@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { cardSchema, idSchema, lorebookSchema, presetSchema } from "../../schemas.js";
+import type { Api } from "../api.js";
+import { fileResponse } from "../openapi.js";
+import { pageOf, pageQuery, pageSchema } from "../paging.js";
+import { etag, flag, uploadOf } from "../request.js";
+import { importedSchema, time } from "../resources.js";
+
+const kinds = [
+  { collection: "presets", noun: "preset", name: "Preset", value: presetSchema },
+  { collection: "cards", noun: "card", name: "Card", value: cardSchema },
+  { collection: "lorebooks", noun: "lorebook", name: "Lorebook", value: lorebookSchema },
+] as const;
+
+const params = z.object({ id: idSchema.describe("An id, a name or a unique prefix.") });
+const identitySchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  owner: z.string().optional().describe("Absent when it is shared."),
+});
+const summarySchema = identitySchema.extend({ updatedAt: time }).meta({ id: "AssetSummary" });
+const importedAssetSchema = identitySchema
+  .extend({ ...importedSchema.shape, kind: z.string(), version: z.int() })
+  .meta({ id: "ImportedAsset" });
+const importQuery = z
+  .strictObject({
+    id: idSchema.describe("If that asset exists, the file becomes its next version."),
+    name: idSchema,
+    fileName: z.string().max(1024).describe("Named in errors, and the default name of a preset or lorebook."),
+    scripts: flag.describe("Whether its <% %> blocks run."),
+  })
+  .partial();
+
+export function assetRoutes(api: Api): void {
+  for (const kind of kinds) kindRoutes(api, kind);
+
+  api.get(
+    "/v1/cards/:id/png",
+    {
+      schema: {
+        tags: ["cards"],
+        operationId: "exportCardPng",
+        summary: "Export a card as a PNG, with its picture",
+        params,
+        response: fileResponse("image/png"),
+      },
+    },
+    async ({ view, params }, reply) => {
+      const png = await view.cards.exportPng(params.id);
+      return reply.type("image/png").send(png);
+    },
+  );
+}
+
+function kindRoutes(api: Api, { collection, noun, name, value }: (typeof kinds)[number]): void {
+  const [path, tags] = [`/v1/${collection}`, [collection]];
+  api.post(
+    path,
+    {
+      config: { upload: true },
+      schema: {
+        tags,
+        operationId: `import${name}`,
+        summary: `Import a ${noun} file. An administrator's is shared, unless it names an owner`,
+        querystring: importQuery,
+        response: { 200: importedAssetSchema, 201: importedAssetSchema },
+      },
+    },
+    async (request, reply) => {
+      const imported = await request.view[collection].import(uploadOf(request), request.query);
+      reply.code(imported.status === "created" ? 201 : 200);
+      return imported;
+    },
+  );
+
+  api.get(
+    path,
+    {
+      schema: {
+        tags,
+        operationId: `list${name}s`,
+        summary: `List the caller's ${collection} and the shared ones, by name`,
+        querystring: pageQuery,
+        response: { 200: pageSchema(summarySchema) },
+      },
+    },
+    async ({ view, query }) =>
+      pageOf(await view[collection].list(), query, ({ name, owner = "", id }) =>
+        [name.toLowerCase().slice(0, 64), owner, id].join("\n"),
+      ),
+  );
+
+  api.get(
+    `${path}/:id`,
+    {
+      schema: {
+        tags,
+        operationId: `get${name}`,
+        summary: `Read a ${noun}`,
+        params,
+        response: { 200: summarySchema.extend({ version: z.int(), value }) },
+      },
+    },
+    async ({ view, params }, reply) => {
+      const asset = await view[collection].get(params.id);
+      reply.header("etag", etag(asset.version));
+      return asset;
+    },
+  );
+
+  api.get(
+    `${path}/:id/export`,
+    {
+      schema: {
+        tags,
+        operationId: `export${name}`,
+        summary: `Export a ${noun} as a file that SillyTavern opens`,
+        params,
+        response: fileResponse("application/json"),
+      },
+    },
+    async ({ view, params }, reply) => {
+      const file = await view[collection].export(params.id);
+      return reply.type("application/json").send(file);
+    },
+  );
+}

@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { idSchema, newMessageSchema, textSchema } from "../../schemas.js";
+import type { Api } from "../api.js";
+import { noContent } from "../openapi.js";
+import { decodeCursor, pageFrom, pageQuery, pageSchema } from "../paging.js";
+import { chatOf, chatParams, chatToRead, commandHeaders, commandOptions } from "../request.js";
+import { messageSchema } from "../resources.js";
+
+const tags = ["messages"];
+const messageParams = chatParams.extend({ message: idSchema });
+
+const changeSchema = z
+  .strictObject({
+    text: textSchema.describe("Replaces the selected swipe's text."),
+    hidden: z.boolean().describe("A hidden message stays in the chat, but not in its prompts."),
+    swipeIndex: z.int().min(0).describe("Selects a swipe. The store follows."),
+  })
+  .partial()
+  .refine((change) => Object.keys(change).length === 1, 'expected one of "text", "hidden" and "swipeIndex"');
+
+export function messageRoutes(api: Api): void {
+  api.post(
+    "/v1/chats/:chat/messages",
+    {
+      schema: {
+        tags,
+        operationId: "addMessage",
+        summary: "Add a message. Sending the same id again is a safe retry",
+        params: chatParams,
+        headers: commandHeaders,
+        body: newMessageSchema,
+        response: { 201: messageSchema },
+      },
+    },
+    async (request, reply) => {
+      reply.code(201);
+      return (await chatOf(request)).addMessage(request.body, commandOptions(request));
+    },
+  );
+
+  api.get(
+    "/v1/chats/:chat/messages",
+    {
+      schema: {
+        tags,
+        operationId: "listMessages",
+        summary: "List a chat's messages, newest first",
+        params: chatParams,
+        querystring: pageQuery,
+        response: { 200: pageSchema(messageSchema) },
+      },
+    },
+    async (request, reply) => {
+      const { limit, cursor } = request.query;
+      const chat = await chatToRead(request, reply);
+      const messages = await chat.messages({ last: limit + 1, before: decodeCursor(z.string(), cursor) });
+      return pageFrom(messages.toReversed(), limit, ({ id }) => id);
+    },
+  );
+
+  api.get(
+    "/v1/chats/:chat/messages/:message",
+    {
+      schema: {
+        tags,
+        operationId: "getMessage",
+        summary: "Read a message",
+        params: messageParams,
+        response: { 200: messageSchema },
+      },
+    },
+    async (request, reply) => (await chatToRead(request, reply)).message(request.params.message),
+  );
+
+  api.patch(
+    "/v1/chats/:chat/messages/:message",
+    {
+      schema: {
+        tags,
+        operationId: "changeMessage",
+        summary: "Edit a message, hide it, or select one of its swipes",
+        params: messageParams,
+        headers: commandHeaders,
+        body: changeSchema,
+        response: { 200: messageSchema },
+      },
+    },
+    async (request) => {
+      const [chat, id, options] = [await chatOf(request), request.params.message, commandOptions(request)];
+      const { text, hidden, swipeIndex } = request.body;
+      if (text !== undefined) await chat.editMessage(id, { text }, options);
+      if (hidden !== undefined) await chat.hideMessage(id, hidden, options);
+      if (swipeIndex !== undefined) await chat.selectSwipe(id, swipeIndex, options);
+      return chat.message(id);
+    },
+  );
+
+  api.delete(
+    "/v1/chats/:chat/messages/:message",
+    {
+      schema: {
+        tags,
+        operationId: "deleteMessage",
+        summary: "Delete a message, and take back its store writes",
+        params: messageParams,
+        headers: commandHeaders,
+        response: noContent,
+      },
+    },
+    async (request, reply) => {
+      await (await chatOf(request)).deleteMessage(request.params.message, commandOptions(request));
+      reply.code(204);
+    },
+  );
+}
