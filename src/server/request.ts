@@ -10,7 +10,7 @@ export const chatParams = z.object({ chat: idSchema });
 export const wholeNumber = z.coerce.number().int().min(0);
 export const flag = z.stringbool();
 
-type ChatRequest = FastifyRequest<{ Params: { chat: string } }>;
+type ChatRequest = Pick<FastifyRequest, "view"> & { params: { chat: string } };
 
 /** The chat that the path names, among those that the caller sees. */
 export function chatOf(request: ChatRequest): Promise<Chat> {

@@ -1,6 +1,6 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyReply } from "fastify";
 import { z } from "zod";
-import type { VariableStore } from "../../index.js";
+import type { OwnerView, VariableStore } from "../../index.js";
 import type { Api } from "../api.js";
 import { noContent } from "../openapi.js";
 import { pageOf, pageQuery, pageSchema } from "../paging.js";
@@ -16,29 +16,33 @@ interface Scope<Params> {
   path: string;
   params: z.ZodType<Params>;
   keyParams: z.ZodType<Params & { key: string }>;
-  toRead(request: FastifyRequest<{ Params: Params }>, reply: FastifyReply): Promise<VariableStore>;
-  toWrite(request: FastifyRequest<{ Params: Params }>): Promise<VariableStore>;
+  toRead(request: { view: OwnerView; params: Params }, reply: FastifyReply): Promise<VariableStore>;
+  toWrite(request: { view: OwnerView; params: Params }): Promise<VariableStore>;
 }
 
+const key = z.string().max(1024);
+
+const chatScope: Scope<{ chat: string }> = {
+  name: "Chat",
+  path: "/v1/chats/:chat/store",
+  params: chatParams,
+  keyParams: chatParams.extend({ key }),
+  toRead: async (request, reply) => (await chatToRead(request, reply)).store,
+  toWrite: async (request) => (await chatOf(request)).store,
+};
+
+const globalScope: Scope<object> = {
+  name: "Global",
+  path: "/v1/globals/store",
+  params: z.object(),
+  keyParams: z.object({ key }),
+  toRead: async ({ view }) => view.globals.store,
+  toWrite: async ({ view }) => view.globals.store,
+};
+
 export function storeRoutes(api: Api): void {
-  const key = z.string().max(1024);
-  variableRoutes(api, {
-    name: "Chat",
-    path: "/v1/chats/:chat/store",
-    params: chatParams,
-    keyParams: chatParams.extend({ key }),
-    toRead: async (request, reply) => (await chatToRead(request, reply)).store,
-    toWrite: async (request) => (await chatOf(request)).store,
-  });
-  const globals = async ({ view }: FastifyRequest) => view.globals.store;
-  variableRoutes(api, {
-    name: "Global",
-    path: "/v1/globals/store",
-    params: z.object(),
-    keyParams: z.object({ key }),
-    toRead: globals,
-    toWrite: globals,
-  });
+  variableRoutes(api, chatScope);
+  variableRoutes(api, globalScope);
 }
 
 function variableRoutes(api: Api, { name, path, params, keyParams, toRead, toWrite }: Scope<object>): void {
