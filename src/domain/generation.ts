@@ -26,6 +26,12 @@ export const usageSchema = z.strictObject({
 });
 export type Usage = z.infer<typeof usageSchema>;
 
+/** A provider's counts are summed for ever, so one that is no count is left out. */
+export function soundUsage(given: Usage): Usage {
+  const counts = usageSchema.keyof().options.filter((key) => tokens.safeParse(given[key]).success);
+  return { input: 0, output: 0, ...Object.fromEntries(counts.map((key) => [key, given[key]])) };
+}
+
 export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | undefined {
   if (!a || !b) return a ?? b;
   const sum = { ...a };
@@ -49,6 +55,8 @@ export const modelRunSchema = z.object({
   usage: usageSchema.optional(),
   /** Requests that were sent again after a passing failure. */
   retries: z.number().optional(),
+  /** Settings that the provider refused, and that were left out. */
+  dropped: z.array(z.string()).optional(),
   /** Each answer that called tools. */
   toolRounds: z.array(z.object({ text: z.string(), calls: z.array(toolUseSchema) })).optional(),
 });

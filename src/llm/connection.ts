@@ -28,7 +28,7 @@ const connectionSchema = z
       .regex(/^[A-Z_][A-Z0-9_]*$/, "expected the name of an environment variable, such as MY_API_KEY, not the key")
       .optional(),
     /** The longest silence before or within an answer. */
-    timeoutMs: z.int().positive().max(3_600_000).default(120_000),
+    timeoutMs: z.int().positive().max(300_000).default(120_000),
     /** How often a request is sent again after a passing failure. */
     retries: z.int().min(0).max(10).default(2),
     /** Whether the preset's prefill is sent; by default only to Anthropic, for which presets write it. */

@@ -50,6 +50,8 @@ export interface ModelReceipt {
   model?: string;
   usage?: Usage;
   retries?: number;
+  /** Settings that the provider refused, and that were left out. */
+  dropped?: string[];
 }
 
 /** A piece of the reply, a whole tool call, the cost, or why the reply ended. */

@@ -77,9 +77,10 @@ function newParagraph(blocks: Block[], onChunk: ToolLoopOptions["onChunk"]): (ch
   };
 }
 
-export function addReceipt(run: ModelRun, { model, usage, retries }: Omit<ModelReceipt, "type">): void {
+export function addReceipt(run: ModelRun, { model, usage, retries, dropped }: Omit<ModelReceipt, "type">): void {
   if (model) run.model = model;
   if (usage) run.usage = addUsage(run.usage, usage);
+  if (dropped?.length) run.dropped = [...new Set([...(run.dropped ?? []), ...dropped])];
   if (retries) run.retries = (run.retries ?? 0) + retries;
 }
 
