@@ -50,7 +50,8 @@ export async function askModel(model: Model, request: ModelRequest, listeners: A
     } else if (chunk.type === "think") emit(chunk);
     else {
       for (const { text, marker } of tags.push(chunk.text)) {
-        if (marker && text === (inside === "text" ? "<think>" : "</think>")) inside = inside === "text" ? "think" : "text";
+        if (marker && text === (inside === "text" ? "<think>" : "</think>"))
+          inside = inside === "text" ? "think" : "text";
         else emit({ type: inside, text });
       }
     }

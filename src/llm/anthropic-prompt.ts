@@ -17,7 +17,9 @@ export function partsOf(messages: readonly ModelMessage[]): Part[] {
   const parts = messages.flatMap(partsOfMessage);
   const firstTurn = parts.findIndex(({ role }) => role !== "system");
   const system = firstTurn < 0 ? parts : parts.slice(0, firstTurn);
-  const turns = parts.slice(system.length).map((part): Part => (part.role === "system" ? { ...part, role: "user" } : part));
+  const turns = parts
+    .slice(system.length)
+    .map((part): Part => (part.role === "system" ? { ...part, role: "user" } : part));
   return [...system, ...(turns[0]?.role === "user" ? [] : [textPart("user", "[Start]")]), ...turns];
 }
 

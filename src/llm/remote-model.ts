@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { ApiKey } from "./api-key.js";
@@ -32,7 +33,8 @@ export class RemoteModel implements Model {
     const protocol = await this.#protocol;
     const prefill = (connection.prefill ?? connection.provider === "anthropic") ? samplers.prefill : undefined;
     const bodyWithout = protocol.prepare({ ...request, samplers: { ...samplers, prefill } });
-    const settings = JSON.stringify([samplers, toolChoice, request.tools?.length, request.messages.at(-1)?.role]);
+    const shape = [samplers, toolChoice, request.tools?.length, request.messages.at(-1)?.role];
+    const settings = hash("sha256", JSON.stringify(shape));
     const without = new Set(this.#refused.get(settings));
 
     for (let retries = 0; ; ) {
