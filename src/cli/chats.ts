@@ -51,7 +51,7 @@ export function addChatCommands(cli: Cli): void {
     .action(cli.action(printLog));
 }
 
-function chatText({ id, owner, version, messageCount, messages }: ChatSnapshot): string {
+export function chatText({ id, owner, version, messageCount, messages }: ChatSnapshot): string {
   const heading = oneLine(`${id} (owner ${owner}, version ${version}, ${messageCount} messages)`);
   return [colors.bold(heading), ...messages.map(messageText)].join("\n\n");
 }

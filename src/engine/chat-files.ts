@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
-import { mergeSettings } from "../domain/chat-settings.js";
+import { mergeSettings, type SettingsPatch } from "../domain/chat-settings.js";
 import { hasCode } from "../domain/errors.js";
 import type { ImportReport } from "../domain/import-report.js";
 import type { MessageRecord } from "../domain/message.js";
@@ -110,10 +111,10 @@ function addedEvent(message: MessageRecord): NewEvent {
   return { type: "message.added", data: { message } };
 }
 
-function importedEvent({ messages, userName, characterName, bookName, foreign }: Transcript): NewEvent {
+function importedEvent({ messages, userName, characterName, bookName, settings, foreign }: Transcript): NewEvent {
   return {
     type: "chat.imported",
-    data: { count: messages.length, digest: digestOf(messages), userName, characterName, bookName, foreign },
+    data: { count: messages.length, digest: digestOf(messages), userName, characterName, bookName, settings, foreign },
   };
 }
 
@@ -122,8 +123,9 @@ async function importRecord({ setup, events }: ChatState) {
 }
 
 export async function exportChat(state: ChatState): Promise<string> {
-  const { bindings, settings } = state.setup;
+  const { bindings } = state.setup;
   const imported = await importRecord(state);
+  const settings = imported ? await fileSettings(state, imported.settings) : state.setup.settings;
   const { shelf, members } = await openCast(state);
   const { variables, timers } = await state.store();
   const [book] = bindings.books;
@@ -137,4 +139,16 @@ export async function exportChat(state: ChatState): Promise<string> {
     messages: await state.messages.records(),
     foreign: imported?.foreign,
   });
+}
+
+/** What the file held, and what was changed since. What came from its user folder is not the file's. */
+async function fileSettings({ events, setup }: ChatState, imported: SettingsPatch): Promise<SettingsPatch> {
+  const created = (await events.get(1, "chat.created")).data.settings;
+  const changed = (section: "note" | "overrides") =>
+    Object.fromEntries(
+      Object.entries(setup.settings[section] ?? {}).filter(
+        ([key, value]) => !isDeepStrictEqual(value, Reflect.get(created[section] ?? {}, key)),
+      ),
+    );
+  return mergeSettings(imported, { note: changed("note"), overrides: changed("overrides") });
 }

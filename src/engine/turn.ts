@@ -107,7 +107,7 @@ export async function buildScene(
   return { scene, built: await buildPrompt(scene, request, tools) };
 }
 
-function overwritten(variables: Scene["variables"], writes: Effects["variables"]): Scene["variables"] {
+export function overwritten(variables: Scene["variables"], writes: Effects["variables"]): Scene["variables"] {
   const result = new Map(variables);
   for (const { key, value } of writes) {
     if (value === undefined) result.delete(key);

@@ -29,6 +29,8 @@ export const catalogue = {
     userName: z.string().optional(),
     characterName: z.string().optional(),
     bookName: z.string().optional(),
+    /** Only those that the file holds; the chat may have inherited more. */
+    settings: settingsPatchSchema,
     foreign: foreignSchema,
   }),
   /** An imported chat is first used; this is when SillyTavern expands its first message. */
