@@ -37,6 +37,7 @@ export * from "./engine/replay/public.js";
 export type { EngineOptions, MacroLogLine } from "./engine/runtime.js";
 export * from "./engine/search/public.js";
 export * from "./engine/stacks/public.js";
+export type { CreatedToken, NewToken, Token } from "./engine/tokens.js";
 export type { Prompt, PromptOptions } from "./engine/turn.js";
 export type { VariableStore } from "./engine/variable-store.js";
 export type { Model, ModelChunk, ModelRequest } from "./llm/model.js";
