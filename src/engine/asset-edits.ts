@@ -5,10 +5,13 @@ import { isJsonObject, type Json } from "../domain/json.js";
 import { patchesBetween } from "../domain/stored-write.js";
 import type { NewEvent } from "../events/catalogue.js";
 import { type EventLog, readPages, type StreamWrite } from "../events/log.js";
+import { listingOf } from "../projections/library.js";
 import type { Access } from "./access.js";
+import { listingEvents } from "./asset-import.js";
 import { retryingConflicts } from "./command-queue.js";
+import { notFound } from "./lookup.js";
 import type { Runtime } from "./runtime.js";
-import type { OwnedListing } from "./shelf.js";
+import { latestLibrary, type OwnedListing, soughtAsset } from "./shelf.js";
 
 export interface Revision<Kind extends AssetKind> extends Omit<AssetEdit, "patches"> {
   /** The whole new value. Only its difference is stored. */
@@ -42,19 +45,18 @@ export async function editAsset<Kind extends AssetKind>(
   const { id, owner } = listing;
   checkWritable(access, kind, listing);
   const attempt = async (): Promise<Edited<Kind>> => {
+    const library = await latestLibrary(runtime, await runtime.owners.ensure(owner));
+    if (listingOf(library.view, kind, id)?.stream !== listing.stream) throw notFound(soughtAsset(kind, id), []);
     const [head = 0] = await runtime.log.heads([listing.stream]);
     const before = await runtime.assets.value(kind, listing.stream, head);
     const { value: after, ...note } = await revise(before, head);
     const patches = patchesBetween(before as Json, asJson(after, before));
     if (patches.length === 0 && note.undoes === undefined) return { version: head, changed: false, before, after };
     const edited = { type: `${kind}.edited`, data: { ...note, patches } } as NewEvent;
-    const listed: NewEvent = {
-      type: "asset.listed",
-      data: { kind, asset: { id, stream: listing.stream }, name: after.name },
-    };
+    const listed = listingEvents(kind, { id, stream: listing.stream }, after);
     const writes: StreamWrite[] = [
       { stream: { id: listing.stream, kind, owner, alias: id }, expected: head, events: [edited] },
-      { stream: await runtime.owners.ensure(owner), expected: "any", events: [listed] },
+      { stream: library.stream, expected: "any", events: listed },
     ];
     return { version: await runtime.log.append(writes, { time: runtime.clock() }), changed: true, before, after };
   };
