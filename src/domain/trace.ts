@@ -11,6 +11,8 @@ export interface Source {
    */
   kind: "prompt" | "card" | "persona" | "note" | "lore" | "web" | "message" | "setting" | "request" | "layout";
   id: string;
+  /** For people: the prompt's name, the entry's title or the message's speaker. */
+  name?: string;
 }
 
 /** What produced or changed a text. */
@@ -18,6 +20,10 @@ export interface Cause {
   kind: "placeholder" | "macro" | "regex";
   /** The placeholder as written (its first 200 characters), the id of the macro's item, or the regex script's id. */
   id: string;
+  /** A regex script's name. */
+  name?: string;
+  /** The id of the source in which a placeholder stands. It is not the span's when it gives a card field. */
+  item?: string;
 }
 
 export interface Span {

@@ -1,31 +1,31 @@
+import { withText } from "./lineage.js";
 import type { PlacedLore } from "./lore/placement.js";
-import { joinPieces, type Piece } from "./piece.js";
+import { joinPieces, type Piece, pieceOf } from "./piece.js";
 import type { Scene } from "./scene.js";
 import { admit } from "./sealed-text.js";
 
+function notePiece(text: string): Piece {
+  return pieceOf({ kind: "note", id: "authorsNote" }, admit(text));
+}
+
 /** The note with the speaker's own, as working text. Undefined when it is not due. */
-export function dueNote({ settings: { note }, history, speaker }: Scene): string | undefined {
+export function dueNote({ settings: { note }, history, speaker }: Scene): Piece | undefined {
   const { interval } = note;
   const due = interval === 1 || (interval > 0 && history.userCount > 0 && history.userCount % interval === 0);
   if (!due) return undefined;
   const text = note.text ?? note.defaultText;
   const own = note.characters.find(({ fileName }) => fileName === speaker?.fileName);
-  if (!own) return admit(text);
-  return admit({ replace: own.text, before: `${own.text}\n${text}`, after: `${text}\n${own.text}` }[own.mode]);
+  if (!own) return notePiece(text);
+  return notePiece({ replace: own.text, before: `${own.text}\n${text}`, after: `${text}\n${own.text}` }[own.mode]);
 }
 
 /** Puts lore around the note, and the persona around that. When the note is not due, they are lost with it. */
-export function wrapNote(
-  note: string | undefined,
-  lore: PlacedLore,
-  persona: Piece,
-  { persona: { position } }: Scene,
-): Piece {
-  if (note === undefined) return { sources: [], text: "" };
-  const own = { sources: ["authorsNote"], text: note };
-  const { sources, text } = joinPieces([joinPieces(lore.at("note-top")), own, joinPieces(lore.at("note-bottom"))]);
-  const wrapped = { sources, text: text.slice(text.startsWith("\n") ? 1 : 0, text.endsWith("\n") ? -1 : undefined) };
-  if (persona.text && position === "note-top") return joinPieces([persona, wrapped]);
-  if (persona.text && position === "note-bottom") return joinPieces([wrapped, persona]);
+export function wrapNote(note: Piece | undefined, lore: PlacedLore, persona: Piece, scene: Scene): Piece {
+  if (!note) return joinPieces([]);
+  const whole = joinPieces([joinPieces(lore.at("note-top")), note, joinPieces(lore.at("note-bottom"))]);
+  const { text } = whole;
+  const wrapped = withText(whole, text.slice(text.startsWith("\n") ? 1 : 0, text.endsWith("\n") ? -1 : undefined));
+  if (persona.text && scene.persona.position === "note-top") return joinPieces([persona, wrapped]);
+  if (persona.text && scene.persona.position === "note-bottom") return joinPieces([wrapped, persona]);
   return wrapped;
 }

@@ -1,13 +1,12 @@
-import { LorelogError } from "../domain/errors.js";
 import type { PromptMessage } from "../domain/generation.js";
 import type { Role } from "../domain/message.js";
 import type { Draft } from "./draft.js";
 import { exampleBlocks, exampleMessages } from "./examples.js";
 import type { HistoryWindow, Line } from "./history-window.js";
 import { mergeInjections } from "./injections.js";
-import type { Injection } from "./piece.js";
-import { admit } from "./sealed-text.js";
-import type { TokenCounter } from "./token-counter.js";
+import type { Ledger, Spent } from "./ledger.js";
+import type { Derived } from "./lineage.js";
+import { type Injection, planText } from "./piece.js";
 import type { Workspace } from "./workspace.js";
 
 export interface Filled {
@@ -16,13 +15,12 @@ export interface Filled {
   /** Headings, which are never joined to their neighbours. */
   readonly apart: ReadonlySet<PromptMessage>;
   readonly historyCount: number;
-  readonly tokens: number;
 }
 
-/** The state of the budget after one message of the history. */
-interface Mark {
+/** How far the history has been filled. */
+interface Progress {
   readonly length: number;
-  readonly left: number;
+  readonly injected: number;
 }
 
 /** How many more messages to drop. A step that would take more than half of those that fit is halved. */
@@ -31,53 +29,47 @@ function stepSurplus(dropped: number, fitting: number, step: number): number {
   return surplus <= fitting / 2 ? surplus : stepSurplus(dropped, fitting, Math.ceil(step / 2));
 }
 
-/** What priming the reply costs. */
-const replyOverhead = 3;
-
 /** Fills the context: first what must be sent, then the history from its end, then the examples. */
 export class Budget {
   readonly #workspace: Workspace;
   readonly #window: HistoryWindow;
-  readonly #counter: TokenCounter;
+  readonly #ledger: Ledger;
   readonly #draft: Draft;
-  readonly #total: number;
   readonly #apart = new Set<PromptMessage>();
-  #left: number;
+  /** With a `trimStep`: where things stood after each message of the history. */
+  readonly #marks: (Progress & { spent: Spent })[] = [];
   #historyCount = 0;
   #stepped = false;
 
-  constructor(workspace: Workspace, window: HistoryWindow, counter: TokenCounter, draft: Draft) {
-    const { maxContext, maxResponse } = workspace.scene.plan;
+  constructor(workspace: Workspace, window: HistoryWindow, ledger: Ledger, draft: Draft) {
     this.#workspace = workspace;
     this.#window = window;
-    this.#counter = counter;
+    this.#ledger = ledger;
     this.#draft = draft;
-    this.#total = maxContext - maxResponse;
-    this.#left = this.#total - replyOverhead;
   }
 
   async fill(): Promise<Filled> {
     const { scene } = this.#workspace;
     const relative = this.#draft.prompts.filter(({ place }) => place === "relative");
     const has = (marker: string) => relative.some((prompt) => prompt.marker === marker);
-    const sections = relative.map(({ marker, role, text, sources }) =>
-      marker === "history" || marker === "examples" ? marker : [this.#require(role, text, sources[0] ?? marker ?? "")],
-    );
+    const sections = relative.map((prompt) => {
+      const { marker, role, sources } = prompt;
+      if (marker === "history" || marker === "examples") return marker;
+      return [this.#require(role, prompt, sources[0] ?? marker ?? "")];
+    });
     const instruction = this.#require("system", this.#draft.instruction, `${this.#workspace.type} prompt`);
     const prefill = this.#prefill();
     const injections = mergeInjections(this.#workspace, this.#draft);
 
     const pinned = has("examples") && scene.settings.examples === "pinned" ? this.#examples() : undefined;
     const { history = [], ending = [] } = has("history") ? await this.#chat(injections, prefill.length) : {};
-    // Examples that came and went with the room left would change the prefix that a step is meant to keep.
-    const examples = pinned ?? (has("examples") && !this.#stepped ? this.#examples() : []);
+    const examples = pinned ?? (has("examples") ? this.#examples() : []);
 
     const parts = sections.map((section) => (typeof section === "string" ? { history, examples }[section] : section));
     return {
       messages: ([] as PromptMessage[]).concat(...parts, ending, instruction, prefill),
       apart: this.#apart,
       historyCount: this.#historyCount,
-      tokens: this.#total - this.#left,
     };
   }
 
@@ -85,14 +77,14 @@ export class Budget {
     const [last] = this.#window.lines;
     if (this.#workspace.type !== "continue" || !this.#workspace.scene.plan.continuePrefill || !last) return [];
     this.#historyCount++;
-    return [this.#pay(this.#window.send(last, { asStored: true }).message, "continued message")];
+    return [this.#ledger.pay(this.#window.send(last, { asStored: true }).message, "continued message", "history")];
   }
 
   /** The history with its headings and injections, and what a continuation moves to the end of the prompt. */
   async #chat(injections: readonly Injection[], taken: number) {
     const workspace = this.#workspace;
     const { plan, group } = workspace.scene;
-    const opening = workspace.expand(admit(group ? plan.texts.newGroupChat : plan.texts.newChat));
+    const opening = workspace.expandPiece(planText(plan, group ? "newGroupChat" : "newChat"));
     const heading = this.#require("system", opening, "new chat prompt");
     const nudge = this.#require("system", this.#draft.groupNudge, "group nudge");
     this.#apart.add(heading).add(nudge);
@@ -104,10 +96,8 @@ export class Budget {
     const [injected] = injections;
     const line = this.#window.lines[start];
     const newestRole = injected && (!line || injected.depth <= start - taken) ? injected.role : line?.stored.role;
-    const filler = newestRole === "assistant" ? plan.texts.sendIfEmpty : "";
-    const closing = filler
-      ? [{ role: "user" as const, content: filler }].filter((message) => this.#offer([message]))
-      : [];
+    const filler = newestRole === "assistant" ? [this.#message("user", planText(plan, "sendIfEmpty"))] : [];
+    const closing = filler.filter((message) => message.content && this.#ledger.offer([message], "fixed"));
 
     const body = await this.#newestFirst(injections, start, taken);
     return { history: [heading].concat(body.reverse(), closing, nudge), ending };
@@ -116,93 +106,107 @@ export class Budget {
   #continuation(line: Line): PromptMessage[] {
     const workspace = this.#workspace;
     const locals = new Map([["lastchatmessage", () => workspace.guard(line.text.trim())]]);
-    const nudge = workspace.expand(admit(workspace.scene.plan.texts.continueNudge), { locals });
+    const nudge = workspace.expandPiece(planText(workspace.scene.plan, "continueNudge"), { locals });
     this.#historyCount++;
     return [
-      this.#pay(this.#window.send(line, { anonymous: true }).message, "continued message"),
-      this.#require("system", workspace.withinMessageLimits(() => workspace.expand(nudge)) ?? nudge, "continue nudge"),
+      this.#ledger.pay(this.#window.send(line, { anonymous: true }).message, "continued message", "history"),
+      this.#require(
+        "system",
+        workspace.withinMessageLimits(() => workspace.expandPiece(nudge)) ?? nudge,
+        "continue nudge",
+      ),
     ];
   }
 
   /** Stops at the first message that does not fit. `skipped` lines do not count towards depths. */
   async #newestFirst(injections: readonly Injection[], start: number, skipped: number): Promise<PromptMessage[]> {
-    const window = this.#window;
-    const body: PromptMessage[] = [];
+    const [window, ledger] = [this.#window, this.#ledger];
     const { trimStep } = this.#workspace.scene.settings;
-    const marks: Mark[] = [];
-    let pending = 0;
+    const body: PromptMessage[] = [];
+    let injected = 0;
     for (let index = start; ; index++) {
       while (index >= window.lines.length && !window.complete) await window.extend();
       const line = window.lines[index];
       for (
-        let next = injections[pending];
+        let next = injections[injected];
         next && (!line || next.depth <= index - skipped);
-        next = injections[++pending]
+        next = injections[++injected]
       ) {
-        const message = { role: next.role, content: this.#workspace.finish(this.#workspace.expand(next.text)) };
-        if (!this.#offer([message])) return line && trimStep ? this.#stepBack(body, marks) : body;
+        const message = this.#message(next.role, this.#workspace.expandPiece(next));
+        if (!ledger.offer([message], "injections")) return this.#cut(body, injections, injected);
         body.push(message);
       }
       if (!line) return body;
       const { message, tokens } = window.send(line);
-      if (tokens > this.#left) return trimStep ? this.#stepBack(body, marks) : body;
+      if (tokens > ledger.left) return this.#cut(body, injections, injected);
       if (message.content) {
-        this.#left -= tokens;
+        ledger.spent.history += tokens;
         body.push(message);
       }
       this.#historyCount++;
-      if (trimStep) marks.push({ length: body.length, left: this.#left });
+      if (trimStep) this.#marks.push({ length: body.length, injected, spent: { ...ledger.spent } });
     }
   }
 
-  /** Gives up the oldest messages that did fit, so that the history starts on a multiple of `trimStep`. */
-  #stepBack(body: PromptMessage[], marks: readonly Mark[]): PromptMessage[] {
+  /** Ends the history at what fitted, or earlier, so that it starts on a multiple of `trimStep`. */
+  #cut(body: PromptMessage[], injections: readonly Injection[], injected: number): PromptMessage[] {
+    const { scene, recorder } = this.#workspace;
+    const kept: Progress = this.#stepBack() ?? { length: body.length, injected };
+    const newest = this.#window.lines[this.#historyCount];
+    const count = scene.history.visibleCount - this.#historyCount;
+    if (newest) recorder?.cuts.push({ kind: "history", count, newestId: newest.stored.id });
+    for (const { depth, role, sources } of recorder ? injections.slice(kept.injected) : []) {
+      recorder?.cuts.push({ kind: "injection", depth, role, items: [...sources] });
+    }
+    body.length = kept.length;
+    return body;
+  }
+
+  #stepBack(): Progress | undefined {
     const { history, settings } = this.#workspace.scene;
-    const surplus = stepSurplus(history.visibleCount - this.#historyCount, marks.length, settings.trimStep);
-    const mark = marks.at(-1 - surplus);
+    const dropped = history.visibleCount - this.#historyCount;
+    if (settings.trimStep === 0 || dropped === 0) return undefined;
     this.#stepped = true;
-    if (!mark) return body;
+    const surplus = stepSurplus(dropped, this.#marks.length, settings.trimStep);
+    const mark = this.#marks.at(-1 - surplus);
+    if (!mark) return undefined;
     this.#historyCount -= surplus;
-    this.#left = mark.left;
-    return body.slice(0, mark.length);
+    this.#ledger.spent = mark.spent;
+    return mark;
   }
 
   #examples(): PromptMessage[] {
     const workspace = this.#workspace;
-    const blocks = this.#draft.examples.flatMap(({ text }) => exampleBlocks(workspace.finish(text)));
+    const { scene, recorder } = workspace;
+    const blocks = this.#draft.examples
+      .map((piece) => workspace.finishPiece(piece))
+      .flatMap((whole) => exampleBlocks(whole.text).map((text): Derived => ({ text, lineage: { parts: [whole] } })));
     if (blocks.length === 0) return [];
-    const content = workspace.finish(workspace.expand(admit(workspace.scene.plan.texts.newExample)));
+    const title = workspace.expandPiece(planText(scene.plan, "newExample"));
     const messages: PromptMessage[] = [];
-    for (const block of blocks) {
-      const heading = { role: "system" as const, content };
-      const whole = [heading, ...exampleMessages(block, workspace.scene)];
-      if (!this.#offer(whole)) break;
+    for (const [index, block] of blocks.entries()) {
+      const heading = this.#message("system", title);
+      const dialogue = exampleMessages(block.text, scene);
+      // Examples that came and went with the room left would change the prefix that a step is meant to keep.
+      if (this.#stepped || !this.#ledger.offer([heading, ...dialogue], "examples")) {
+        recorder?.cuts.push({ kind: "examples", count: blocks.length - index });
+        break;
+      }
       this.#apart.add(heading);
-      for (const message of whole) if (message.content) messages.push(message);
+      for (const said of dialogue) recorder?.messages.set(said, { text: said.content, lineage: { parts: [block] } });
+      for (const message of [heading, ...dialogue]) if (message.content) messages.push(message);
     }
     return messages;
   }
 
-  /** Pays for the messages if they all fit. An empty one has to fit, but is then dropped. */
-  #offer(messages: readonly PromptMessage[]): boolean {
-    const cost = (list: readonly PromptMessage[]) =>
-      list.reduce((sum, message) => sum + this.#counter.message(message), 0);
-    if (cost(messages) > this.#left) return false;
-    this.#left -= cost(messages.filter(({ content }) => content));
-    return true;
+  #message(role: Role, working: Derived): PromptMessage {
+    const finished = this.#workspace.finishPiece(working);
+    const message = { role, content: finished.text };
+    this.#workspace.recorder?.messages.set(message, finished);
+    return message;
   }
 
-  #require(role: Role, text: string, label: string): PromptMessage {
-    return this.#pay({ role, content: this.#workspace.finish(text) }, label);
-  }
-
-  #pay(message: PromptMessage, label: string): PromptMessage {
-    if (!message.content || this.#offer([message])) return message;
-    const { maxContext, maxResponse } = this.#workspace.scene.plan;
-    throw new LorelogError(
-      "prompt_too_large",
-      `"${label}" needs ${this.#counter.message(message)} tokens, but only ${Math.max(0, this.#left)} are left of a context of ` +
-        `${maxContext} with ${maxResponse} kept for the reply. Raise the preset's context size, or shorten its prompts or the card.`,
-    );
+  #require(role: Role, working: Derived, label: string): PromptMessage {
+    return this.#ledger.pay(this.#message(role, working), label);
   }
 }

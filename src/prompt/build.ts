@@ -4,25 +4,28 @@ import type { Effects } from "../domain/effects.js";
 import type { GenerationType, PromptMessage } from "../domain/generation.js";
 import type { Json } from "../domain/json.js";
 import type { LoreTimer } from "../domain/lorebook.js";
+import type { Samplers } from "../domain/preset.js";
 import type { ScriptRunner } from "../domain/script-runner.js";
-import type { Trace } from "../domain/trace.js";
-import { dueNote } from "./authors-note.js";
-import { Budget, type Filled } from "./budget.js";
+import type { Source, Trace } from "../domain/trace.js";
+import { Budget } from "./budget.js";
 import { CardFields } from "./card-fields.js";
-import { type Draft, draftPrompts, type Ingredients, piecesOf } from "./draft.js";
+import { type CardTexts, type Draft, draftPrompts, piecesOf } from "./draft.js";
 import { HistoryWindow } from "./history-window.js";
 import { cardItem } from "./item.js";
+import { Ledger } from "./ledger.js";
+import { original } from "./lineage.js";
 import { Catalogue } from "./lore/catalogue.js";
-import type { ScannedField, ScanSources } from "./lore/matcher.js";
 import { placeLore } from "./lore/placement.js";
 import { LoreScan, scanReach } from "./lore/scan.js";
+import { scanSources } from "./lore/scan-sources.js";
 import { postProcess } from "./post-processing.js";
 import { Chains } from "./regex/chain.js";
 import { Rewriter } from "./regex/rewriter.js";
 import type { Scene } from "./scene.js";
-import { admit, reveal } from "./sealed-text.js";
+import { admit } from "./sealed-text.js";
 import { expandFirstMessage } from "./stored-text.js";
 import { TokenCounter, type Tokenizer } from "./token-counter.js";
+import { Recorder } from "./trace/recorder.js";
 import { Workspace } from "./workspace.js";
 
 /** Raise it whenever the same inputs could give another prompt. */
@@ -43,6 +46,8 @@ export interface BuildRequest {
 export interface Built {
   messages: PromptMessage[];
   diagnostics: Diagnostic[];
+  /** The plan's, with the placeholders in its prefill and stop strings expanded. */
+  samplers: Samplers;
   effects: Effects;
   /** The whole new list. */
   timers: LoreTimer[];
@@ -53,20 +58,13 @@ export interface Built {
   trace?: Trace;
 }
 
-type CardTexts = Omit<Ingredients, "lore">;
-
-const scannedFields = [
-  ["persona", "persona"],
-  ["description", "description"],
-  ["personality", "personality"],
-  ["depth-prompt", "depthPrompt"],
-  ["scenario", "scenario"],
-  ["creator-notes", "creatorNotes"],
-] as const;
+const quietSource: Source = { kind: "request", id: "quietPrompt" };
 
 /** Placeholders have side effects, so the order of these stages is part of the behaviour. */
 export async function buildPrompt(scene: Scene, request: BuildRequest, tools: Tools): Promise<Built> {
   const workspace = await Workspace.open(scene, request.type);
+  if (request.trace) workspace.recorder = new Recorder();
+  workspace.diagnostics.push(...(scene.plan.diagnostics ?? []));
   const counter = TokenCounter.of(tools.tokenizer);
   const chains = new Chains(workspace, "prompt");
   const rewriter = new Rewriter(workspace, tools.scripts);
@@ -76,7 +74,7 @@ export async function buildPrompt(scene: Scene, request: BuildRequest, tools: To
   const texts = expandCard(workspace, request);
   if (scene.settings.messageMacros === "all") workspace.firstMessageText = expandFirstMessage(workspace);
   await window.open(scanReach(catalogue, scene.settings.lore));
-  const scan = new LoreScan(catalogue, scanSources(workspace, texts, window, catalogue), {
+  const scan = new LoreScan(catalogue, scanSources(workspace, texts, window.lines, catalogue), {
     workspace,
     rewriter,
     counter,
@@ -86,45 +84,47 @@ export async function buildPrompt(scene: Scene, request: BuildRequest, tools: To
   workspace.outlets = lore.outlets;
   const draft = draftPrompts(workspace, { ...texts, lore });
   const vars = workspace.macros.any ? await workspace.runPreGen(tools.scripts, textsOf(draft)) : new Map();
-  const filled = await new Budget(workspace, window, counter, draft).fill();
+  const ledger = new Ledger(scene.plan, counter);
+  const filled = await new Budget(workspace, window, ledger, draft).fill();
+  const messages = postProcess(filled, scene, workspace.recorder);
 
-  return {
-    messages: postProcess(filled, scene),
+  const built: Built = {
+    messages,
     diagnostics: workspace.diagnostics,
     effects: workspace.effects(),
     timers: catalogue.size > 0 ? scan.timers.records : [...scene.timers],
-    record: recordOf(workspace, scan, draft, filled, vars),
+    record: recordOf(workspace, scan, draft, { historyCount: filled.historyCount, tokens: ledger.used }, vars),
     ...(workspace.firstMessageText !== undefined && { firstMessageText: workspace.firstMessageText }),
+    samplers: expandSamplers(workspace),
   };
+  if (!workspace.recorder) return built;
+  const { explain } = await import("./trace/explain.js");
+  const finished = { messages, plan: scene.plan, catalogue, scan, ledger, counter };
+  return { ...built, trace: await explain(finished, workspace.recorder, tools.scripts) };
 }
 
 function expandCard(workspace: Workspace, { type, quietPrompt = "" }: BuildRequest): CardTexts {
-  const quiet = type === "quiet" ? workspace.expand(admit(quietPrompt)) : "";
+  const quiet = workspace.expandPiece(original(quietSource, type === "quiet" ? admit(quietPrompt) : ""));
   const card = new CardFields(workspace);
   card.expandAll();
-  const depthPrompts = card.depthPrompts().map(({ card: owner, text }) => {
+  const depthPrompts = card.depthPrompts().map(({ card: owner, prompt }) => {
     const { depth, role } = owner.depthPrompt;
-    return { sources: [cardItem(owner, "depthPrompt").id], text, depth, role };
+    return { sources: [cardItem(owner, "depthPrompt").id], ...prompt, depth, role };
   });
   return { card, depthPrompts, quietPrompt: quiet };
 }
 
-function scanSources(workspace: Workspace, texts: CardTexts, window: HistoryWindow, catalogue: Catalogue): ScanSources {
-  const { settings } = workspace.scene;
-  const lines = window.lines.slice(0, scanReach(catalogue, settings.lore));
-  const notes = settings.note.scanned
-    ? [dueNote(workspace.scene) ?? "", ...texts.depthPrompts.map(({ text }) => text)]
-    : [];
-  const fields = scannedFields.filter(([name]) => catalogue.alsoScanned.has(name));
-  return {
-    messages: lines.map(({ stored, text }) => (settings.lore.includeNames ? `${stored.name}: ${text}` : text).trim()),
-    fields: new Map<ScannedField, string>(fields.map(([name, field]) => [name, reveal(texts.card.get(field))])),
-    injections: [...notes, texts.quietPrompt].map((text) => reveal(workspace.expand(text))).filter(Boolean),
-  };
+/** It runs after the effects are taken, so these texts write nothing and move no roll. */
+function expandSamplers(workspace: Workspace): Samplers {
+  const samplers = { ...workspace.scene.plan.samplers };
+  const expand = (text: string) => workspace.finish(workspace.expand(admit(text)));
+  if (samplers.prefill) samplers.prefill = expand(samplers.prefill);
+  if (samplers.stop) samplers.stop = samplers.stop.map(expand);
+  return samplers;
 }
 
 function textsOf(draft: Draft): string[] {
-  return [...piecesOf(draft).map(({ text }) => text), draft.groupNudge, draft.instruction];
+  return [...piecesOf(draft), draft.groupNudge, draft.instruction].map(({ text }) => text);
 }
 
 /** The items with `<%% %%>` blocks that took part in the prompt, in its order. */
@@ -157,7 +157,7 @@ function recordOf(
   workspace: Workspace,
   scan: LoreScan,
   draft: Draft,
-  { historyCount, tokens }: Filled,
+  { historyCount, tokens }: Pick<BuildRecord, "historyCount" | "tokens">,
   vars: ReadonlyMap<string, Json>,
 ): BuildRecord {
   const { macroRuns: macros, diagnostics } = workspace;

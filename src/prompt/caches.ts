@@ -1,16 +1,31 @@
 import { LRUCache } from "lru-cache";
 
 const entryOverhead = 64;
+/** Weakly held, since some belong to objects that come and go. */
+const holdingText = new Set<WeakRef<{ clear(): void }>>();
+
+/** Marks a cache as one that `forgetTexts` empties. */
+export function forgettable<T extends { clear(): void }>(cache: T): T {
+  holdingText.add(new WeakRef(cache));
+  return cache;
+}
+
+/** Empties every cache that holds users' text, as a purge must. */
+export function forgetTexts(): void {
+  for (const reference of holdingText) {
+    const cache = reference.deref();
+    if (cache) cache.clear();
+    else holdingText.delete(reference);
+  }
+}
 
 /** Results by text, bounded by the characters held. `weigh` gives those that a value holds beyond its key. */
 export function textCache<Value extends NonNullable<unknown>>(
   maxCharacters: number,
   weigh: (value: Value) => number = () => 0,
 ): LRUCache<string, Value> {
-  return new LRUCache<string, Value>({
-    maxSize: maxCharacters,
-    sizeCalculation: (value, key) => entryOverhead + key.length + weigh(value),
-  });
+  const sizeCalculation = (value: Value, key: string) => entryOverhead + key.length + weigh(value);
+  return forgettable(new LRUCache<string, Value>({ maxSize: maxCharacters, sizeCalculation }));
 }
 
 interface Cache<Key, Value> {

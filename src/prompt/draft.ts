@@ -1,10 +1,11 @@
 import { dueNote, wrapNote } from "./authors-note.js";
 import { type CardFields, withoutReturns } from "./card-fields.js";
 import { exampleBlocks } from "./examples.js";
+import { type Derived, joined, withText } from "./lineage.js";
 import type { PlacedLore } from "./lore/placement.js";
-import { type Injection, joinPieces, type Piece, type PlacedPrompt } from "./piece.js";
+import { type Injection, joinPieces, type Piece, type PlacedPrompt, pieceOf, planText } from "./piece.js";
+import type { Pass } from "./placeholders/definition.js";
 import type { Slot, TextMarker } from "./plan.js";
-import { admit } from "./sealed-text.js";
 import type { Workspace } from "./workspace.js";
 
 /** Everything but the history: expanded and in order, but not yet budgeted. */
@@ -14,26 +15,26 @@ export interface Draft {
   /** Each may hold several blocks. */
   readonly examples: readonly Piece[];
   /** The impersonation or quiet prompt. */
-  readonly instruction: string;
-  readonly groupNudge: string;
+  readonly instruction: Derived;
+  readonly groupNudge: Derived;
 }
 
-export interface Ingredients {
+export interface CardTexts {
   readonly card: CardFields;
   readonly depthPrompts: readonly Injection[];
-  readonly lore: PlacedLore;
-  readonly quietPrompt: string;
+  readonly quietPrompt: Derived;
 }
 
-function cardPiece({ scene }: Workspace, field: string, text: string): Piece {
-  return { sources: [`${scene.speaker?.name ?? ""}.${field}`], text };
+interface Ingredients extends CardTexts {
+  readonly lore: PlacedLore;
+}
+
+function cardPiece({ scene }: Workspace, field: string, { text, lineage }: Derived): Piece {
+  return { sources: [`${scene.speaker?.name ?? ""}.${field}`], text, lineage };
 }
 
 function examplePieces(workspace: Workspace, { card, lore }: Ingredients): Piece[] {
-  const again = ({ sources, text }: Piece) => ({
-    sources,
-    text: withoutReturns(workspace.expand(text, { withoutCard: true })),
-  });
+  const again = (piece: Piece) => withoutReturns(workspace.expandPiece(piece, { withoutCard: true }));
   const before = lore.at("before-examples").map(again).reverse();
   const after = lore.at("after-examples").map(again);
   const all = [...before, cardPiece(workspace, "examples", card.get("examples")), ...after];
@@ -46,15 +47,19 @@ function markerPieces(
   workspace: Workspace,
   { card, lore }: Ingredients,
 ): Record<Exclude<TextMarker, "persona">, Piece> {
-  const { loreFormat, scenarioFormat, personalityFormat } = workspace.scene.plan.texts;
-  const formatted = (field: "scenario" | "personality", format: string) =>
-    cardPiece(workspace, field, card.get(field) && format ? workspace.expand(admit(format)) : card.get(field));
-  const loreAt = (position: "before-character" | "after-character") => {
-    const { sources, text } = joinPieces(lore.at(position));
-    return { sources, text: text && loreFormat.trim() ? admit(loreFormat).replaceAll("{0}", () => text) : text };
+  const { plan } = workspace.scene;
+  const formatted = (field: "scenario" | "personality") => {
+    const [value, format] = [card.get(field), planText(plan, `${field}Format`)];
+    return cardPiece(workspace, field, value.text && format.text ? workspace.expandPiece(format) : value);
   };
-  const scenario = formatted("scenario", scenarioFormat);
-  const personality = formatted("personality", personalityFormat);
+  const loreAt = (position: "before-character" | "after-character"): Piece => {
+    const [entries, format] = [joinPieces(lore.at(position)), planText(plan, "loreFormat")];
+    if (!entries.text || !format.text.trim()) return entries;
+    const parts = format.text.split(/(\{0\})/).map((part) => (part === "{0}" ? entries : withText(format, part)));
+    return { sources: entries.sources, ...joined(parts) };
+  };
+  const scenario = formatted("scenario");
+  const personality = formatted("personality");
   const description = cardPiece(workspace, "description", card.get("description"));
   return {
     loreBefore: loreAt("before-character"),
@@ -67,11 +72,11 @@ function markerPieces(
 
 function withOverride(workspace: Workspace, card: CardFields, slot: Slot, own: Piece): Piece {
   const override = slot.override && card.get(slot.override);
-  if (!slot.override || !override) return own;
-  const piece = cardPiece(workspace, slot.override, override);
-  const remaining = [own.text];
-  const text = workspace.expand(override, { locals: new Map([["original", () => remaining.pop() ?? ""]]) });
-  return { sources: remaining.length === 0 ? [...own.sources, ...piece.sources] : piece.sources, text };
+  if (!slot.override || !override?.text) return own;
+  const remaining = [own];
+  const locals = new Map([["original", (pass: Pass) => pass.borrow(remaining.pop())]]);
+  const piece = workspace.expandPiece(cardPiece(workspace, slot.override, override), { locals });
+  return remaining.length === 0 ? { ...piece, sources: [...own.sources, ...piece.sources] } : piece;
 }
 
 /** Next to a main prompt that is in the chat, the note takes its role too. */
@@ -86,23 +91,22 @@ function withNote({ scene }: Workspace, main: PlacedPrompt, note: Piece): Placed
 export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Draft {
   const { scene, type } = workspace;
   const { card, depthPrompts, lore, quietPrompt } = ingredients;
-  const { texts } = scene.plan;
-  const again = ({ sources, text }: Piece) => ({ sources, text: workspace.expand(text) });
+  const again = <T extends Derived>(piece: T) => workspace.expandPiece(piece);
 
-  const persona = { sources: ["persona"], text: workspace.guard(scene.persona.description) };
+  const persona = pieceOf({ kind: "persona", id: "persona" }, workspace.guard(scene.persona.description));
   const note = wrapNote(dueNote(scene), lore, persona, scene);
   const examples = examplePieces(workspace, ingredients);
   const markers = markerPieces(workspace, ingredients);
-  const nudge = workspace.expand(admit(texts.groupNudge));
-  const impersonation = workspace.expand(admit(texts.impersonation));
+  const nudge = again(planText(scene.plan, "groupNudge"));
+  const impersonation = again(planText(scene.plan, "impersonation"));
 
-  const listed = scene.plan.slots[type].map((slot) => ({ slot, sources: [slot.id], text: workspace.expandItem(slot) }));
+  const listed = scene.plan.slots[type].map((slot) => ({ slot, sources: [slot.id], ...workspace.expandItem(slot) }));
   const filled = new Map<Slot["marker"], Piece>();
   for (const marker of ["loreBefore", "loreAfter", "description", "personality", "scenario"] as const) {
     filled.set(marker, again(markers[marker]));
   }
-  const instructions = { impersonate: workspace.expand(impersonation), quiet: workspace.expand(quietPrompt) };
-  const groupNudge = workspace.expand(nudge);
+  const instructions = { impersonate: again(impersonation), quiet: again(quietPrompt) };
+  const groupNudge = again(nudge);
   const expandedNote = again(note);
   if (persona.text && scene.persona.position === "marker") filled.set("persona", again(persona));
 
@@ -113,8 +117,8 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
   }
   const prompts = listed.flatMap((own) => {
     const { role, place, marker, anchorsNote } = own.slot;
-    const { sources, text } = overridden.get(own.slot) ?? filled.get(marker) ?? own;
-    const prompt = { sources, text, role, place, marker };
+    const { sources, text, lineage } = overridden.get(own.slot) ?? filled.get(marker) ?? own;
+    const prompt = { sources, text, lineage, role, place, marker };
     return anchorsNote ? withNote(workspace, prompt, expandedNote) : [prompt];
   });
 
@@ -129,8 +133,8 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
       ...lore.injections,
     ],
     examples,
-    instruction: type === "impersonate" || type === "quiet" ? instructions[type] : "",
-    groupNudge: scene.group && type !== "impersonate" ? groupNudge : "",
+    instruction: type === "impersonate" || type === "quiet" ? instructions[type] : joined([]),
+    groupNudge: scene.group && type !== "impersonate" ? groupNudge : joined([]),
   };
 }
 

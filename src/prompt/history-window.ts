@@ -1,6 +1,8 @@
 import type { PromptMessage } from "../domain/generation.js";
 import { type Message, textOf } from "../domain/message.js";
+import type { Source } from "../domain/trace.js";
 import { withoutReturns } from "./card-fields.js";
+import { type Derived, joined, type Lineage, layout, original, withText } from "./lineage.js";
 import { hasPlaceholderSyntax } from "./placeholders/template.js";
 import type { Chains } from "./regex/chain.js";
 import type { Rewrite, Rewriter } from "./regex/rewriter.js";
@@ -17,6 +19,8 @@ export interface Line {
   readonly stored: Message;
   /** Plain text. */
   text: string;
+  /** Set when tracing, if a script changed it. */
+  lineage?: Lineage;
   /** The chain that made `text`, if the same chain would make it again. */
   chainKey?: string;
   /** How it was last sent, if that took no placeholder. */
@@ -29,6 +33,10 @@ const firstRead = 64;
 /** Generous guesses, to read enough for the budget at once. */
 const charactersPerToken = 4;
 const charactersPerMessage = 20;
+
+export function messageSource({ id, name }: Message): Source {
+  return { kind: "message", id, name };
+}
 
 /** The newest part of a chat: as much as the lore scan and the budget turn out to need. */
 export class HistoryWindow {
@@ -75,13 +83,15 @@ export class HistoryWindow {
     const named = workspace.scene.plan.names === "field" && stored.name !== "" && !anonymous;
     if (sent && sent.prefixed === prefixed && sent.named === named && sent.counter === counter) return sent;
 
-    const text = withoutReturns(prefixed ? `${stored.name}: ${line.text}` : line.text);
-    const fixed = !hasPlaceholderSyntax(text);
-    const expand = () => workspace.finish(workspace.expand(workspace.guard(text)));
-    const content = fixed || asStored ? text : (workspace.withinMessageLimits(expand, stored) ?? text);
+    const own: Derived = { text: line.text, lineage: line.lineage ?? { source: messageSource(stored) } };
+    const plain = withoutReturns(prefixed ? joined([layout("name", `${stored.name}: `), own]) : own);
+    const fixed = !hasPlaceholderSyntax(plain.text);
+    const expand = () => workspace.finishPiece(workspace.expandPiece(withText(plain, workspace.guard(plain.text))));
+    const content = fixed || asStored ? plain : (workspace.withinMessageLimits(expand, stored) ?? plain);
     const name = named ? { name: stored.name.replace(/\W/g, "_").slice(0, 64) } : undefined;
     // Frozen, since later builds hand out the same object.
-    const message = Object.freeze({ role: stored.role, content, ...name });
+    const message = Object.freeze({ role: stored.role, content: content.text, ...name });
+    workspace.recorder?.messages.set(message, content);
     const counted = { message, tokens: counter.message(message), prefixed, named, counter };
     if (fixed) line.sent = counted;
     return counted;
@@ -106,7 +116,8 @@ export class HistoryWindow {
       const depth = this.lines.length - (continues ? 1 : 0);
       const chain = this.#chains.for(stored.role === "user" ? "user-input" : "ai-output", depth);
       const text = workspace.textOf(stored);
-      const known = knownLines.get(stored);
+      // A trace needs to see each line made.
+      const known = workspace.recorder ? undefined : knownLines.get(stored);
       const line: Line = known?.chainKey === chain.key && text === stored.text ? known : { stored, text };
       if (line.chainKey === undefined) rewrites.push({ line, text, chain, unchanged: text === stored.text });
       this.lines.push(line);
@@ -114,9 +125,10 @@ export class HistoryWindow {
     this.#read = count;
 
     await this.#rewriter.apply(rewrites.reverse(), "message");
-    for (const { line, text, chain, repeatable, unchanged } of rewrites) {
+    for (const { line, text, chain, repeatable, unchanged, rewrites: steps } of rewrites) {
+      if (steps) line.lineage = { input: original(messageSource(line.stored), line.text), rewrites: steps };
       line.text = text;
-      if (!repeatable || !unchanged) continue;
+      if (!repeatable || !unchanged || workspace.recorder) continue;
       line.chainKey = chain.key;
       knownLines.set(line.stored, line);
     }
@@ -132,6 +144,10 @@ export class HistoryWindow {
     const thought = textOf(stored.blocks, "think");
     const reasoning = await this.#rewriter.one(thought, this.#chains.for("reasoning", -1), "message");
     if (!reasoning) return line;
-    return { stored, text: text ? `<think>${reasoning}</think>\n${text}` : `<think>${reasoning}` };
+    return {
+      ...(line.lineage && { lineage: line.lineage }),
+      stored,
+      text: text ? `<think>${reasoning}</think>\n${text}` : `<think>${reasoning}`,
+    };
   }
 }

@@ -1,14 +1,22 @@
 import type { Card } from "../domain/card.js";
 import type { Lorebook, LoreEntry } from "../domain/lorebook.js";
+import type { Source } from "../domain/trace.js";
 
 /** One preset prompt, card field or lore entry: the only texts in which `<% %>` can run. */
 export interface Item {
   /** As diagnostics name it. */
   readonly id: string;
+  /** A plan's prompt when absent. */
+  readonly kind?: Source["kind"];
+  readonly name?: string;
   readonly text: string;
   readonly scripts: boolean;
   /** The name of the card that it belongs to. */
   readonly card?: string;
+}
+
+export function sourceOf({ kind = "prompt", id, name }: Item): Source {
+  return name ? { kind, id, name } : { kind, id };
 }
 
 export const cardFields = [
@@ -25,13 +33,14 @@ export type CardField = (typeof cardFields)[number];
 
 export function cardItem(card: Card, field: CardField): Item {
   const text = field === "depthPrompt" ? card.depthPrompt.text : card[field];
-  return { id: `${card.name}.${field}`, text, scripts: card.scripts, card: card.name };
+  return { id: `${card.name}.${field}`, kind: "card", text, scripts: card.scripts, card: card.name };
 }
 
 /** The first greeting, then the alternates. */
 export function greetingItems(card: Card): Item[] {
   return [card.greeting, ...card.alternateGreetings].map((text, index) => ({
     id: index === 0 ? `${card.name}.greeting` : `${card.name}.alternateGreetings.${index - 1}`,
+    kind: "card",
     text,
     scripts: card.scripts,
     card: card.name,
@@ -39,5 +48,12 @@ export function greetingItems(card: Card): Item[] {
 }
 
 export function loreItem(book: Lorebook, entry: LoreEntry, card?: string): Item {
-  return { id: `${book.name}.${entry.uid}`, text: entry.text, scripts: book.scripts, card };
+  return {
+    id: `${book.name}.${entry.uid}`,
+    kind: "lore",
+    name: entry.title,
+    text: entry.text,
+    scripts: book.scripts,
+    card,
+  };
 }

@@ -1,10 +1,12 @@
 import type { Role } from "../domain/message.js";
-import type { Slot } from "./plan.js";
+import type { Source } from "../domain/trace.js";
+import { type Derived, joined } from "./lineage.js";
+import type { Plan, Slot } from "./plan.js";
+import { admit } from "./sealed-text.js";
 
 /** A part of the prompt in working text, and the items that it came from. */
-export interface Piece {
+export interface Piece extends Derived {
   readonly sources: readonly string[];
-  readonly text: string;
 }
 
 /** One of a plan's prompts, with its text. */
@@ -20,6 +22,16 @@ export interface Injection extends Piece {
   readonly depth: number;
 }
 
+export function pieceOf(source: Source, text: string): Piece {
+  return { sources: [source.id], text, lineage: { source } };
+}
+
+/** One of the plan's headings, formats and nudges. */
+export function planText({ texts }: Plan, id: keyof Plan["texts"]): Piece {
+  return pieceOf({ kind: "prompt", id }, admit(texts[id]));
+}
+
 export function joinPieces(pieces: readonly Piece[]): Piece {
-  return { sources: pieces.flatMap(({ sources }) => sources), text: pieces.map(({ text }) => text).join("\n") };
+  const { text, lineage } = joined(pieces, "\n");
+  return { sources: pieces.flatMap(({ sources }) => sources), text, lineage };
 }

@@ -1,3 +1,4 @@
+import type { Diagnostic } from "../domain/diagnostic.js";
 import type { GenerationType } from "../domain/generation.js";
 import type { Role } from "../domain/message.js";
 import type { Preset, PresetTexts } from "../domain/preset.js";
@@ -14,6 +15,8 @@ export interface InChat {
 /** One prompt of a plan. */
 export interface Slot {
   readonly id: string;
+  /** What a trace calls it. */
+  readonly name?: string;
   readonly text: string;
   /** Whether `<% %>` in its text runs. */
   readonly scripts: boolean;
@@ -47,4 +50,6 @@ export interface Plan
   /** In prompt order. */
   readonly slots: Readonly<Record<GenerationType, readonly Slot[]>>;
   readonly texts: Readonly<Record<keyof PresetTexts, string>>;
+  /** What compiling it found. Each build reports these too. */
+  readonly diagnostics?: readonly Diagnostic[];
 }

@@ -1,54 +1,29 @@
 import type { PromptMessage } from "../domain/generation.js";
 import type { Filled } from "./budget.js";
 import { exampleCharacter, exampleUser } from "./examples.js";
+import { type Derived, layout } from "./lineage.js";
 import type { Scene } from "./scene.js";
+import type { Recorder } from "./trace/recorder.js";
 
 /** For models that need a user message where the prompt has none. */
 const opener: PromptMessage = { role: "user", content: "[Start a new chat]" };
 
-function joinNeighbours(
-  messages: readonly PromptMessage[],
-  separator: string,
-  belongTogether: (earlier: PromptMessage, later: PromptMessage) => boolean,
-): PromptMessage[] {
-  const joined: PromptMessage[] = [];
-  for (const message of messages) {
-    const last = joined.at(-1);
-    if (last && belongTogether(last, message)) {
-      joined[joined.length - 1] = { role: last.role, content: last.content + separator + message.content };
-    } else {
-      joined.push(message);
-    }
-  }
-  return joined;
-}
-
-function squash({ messages, apart }: Filled): PromptMessage[] {
-  const joinable = (message: PromptMessage) => message.role === "system" && !message.name && !apart.has(message);
-  const kept = messages.filter(({ role, content }) => content || role !== "system");
-  return joinNeighbours(kept, "\n", (earlier, later) => joinable(earlier) && joinable(later));
-}
-
-function merge(messages: readonly PromptMessage[]): PromptMessage[] {
-  const merged = joinNeighbours(messages, "\n\n", (earlier, later) => earlier.role === later.role);
-  return merged.length > 0 ? merged : [{ ...opener }];
-}
-
-/** Turns a `name` into a prefix. With `single`, the two sides are named too, and everything is the user's. */
-function withPrefix({ role, name, content }: PromptMessage, scene: Scene, single: boolean): PromptMessage {
-  let text = content;
-  const prefix = (speaker: string | undefined) => {
-    if (speaker && !text.startsWith(`${speaker}: `)) text = `${speaker}: ${text}`;
+/** What goes before a message's text in place of its `name`. With `single`, the two sides are named too. */
+function prefixOf({ role, name, content }: PromptMessage, scene: Scene, single: boolean): string {
+  let prefix = "";
+  const startsWith = (speaker: string) => (prefix || content).startsWith(`${speaker}: `);
+  const add = (speaker: string | undefined) => {
+    if (speaker && !startsWith(speaker)) prefix = `${speaker}: ${prefix}`;
   };
-  const prefixCharacter = () => {
-    if (!scene.group?.some(({ card }) => text.startsWith(`${card.name}: `))) prefix(scene.speaker?.name);
+  const addCharacter = () => {
+    if (!scene.group?.some(({ card }) => startsWith(card.name))) add(scene.speaker?.name);
   };
-  if (role !== "system") prefix(name);
-  else if (name === exampleCharacter) prefixCharacter();
-  else if (name === exampleUser) prefix(scene.persona.name);
-  if (single && role === "assistant") prefixCharacter();
-  if (single && role === "user") prefix(scene.persona.name);
-  return { role: single ? "user" : role, content: text };
+  if (role !== "system") add(name);
+  else if (name === exampleCharacter) addCharacter();
+  else if (name === exampleUser) add(scene.persona.name);
+  if (single && role === "assistant") addCharacter();
+  if (single && role === "user") add(scene.persona.name);
+  return prefix;
 }
 
 function withUserFirst(messages: PromptMessage[]): PromptMessage[] {
@@ -56,16 +31,76 @@ function withUserFirst(messages: PromptMessage[]): PromptMessage[] {
   return messages[position]?.role === "user" ? messages : messages.toSpliced(position, 0, { ...opener });
 }
 
+/** Makes new messages out of others, and tells the recorder how. */
+class Reshaper {
+  readonly #recorder: Recorder | undefined;
+
+  constructor(recorder: Recorder | undefined) {
+    this.#recorder = recorder;
+  }
+
+  recast(message: PromptMessage, role: PromptMessage["role"], prefix = ""): PromptMessage {
+    const made = { role, content: prefix + message.content };
+    const parts = this.#recorder && [layout("name", prefix), this.#derived(message)];
+    if (parts) this.#recorder?.messages.set(made, { text: made.content, lineage: { parts } });
+    return made;
+  }
+
+  squash({ messages, apart }: Filled): PromptMessage[] {
+    const joinable = (message: PromptMessage) => message.role === "system" && !message.name && !apart.has(message);
+    const kept = messages.filter(({ role, content }) => content || role !== "system");
+    return this.#joinNeighbours(kept, "\n", (earlier, later) => joinable(earlier) && joinable(later));
+  }
+
+  merge(messages: readonly PromptMessage[]): PromptMessage[] {
+    const merged = this.#joinNeighbours(messages, "\n\n", (earlier, later) => earlier.role === later.role);
+    return merged.length > 0 ? merged : [{ ...opener }];
+  }
+
+  #joinNeighbours(
+    messages: readonly PromptMessage[],
+    separator: string,
+    belongTogether: (earlier: PromptMessage, later: PromptMessage) => boolean,
+  ): PromptMessage[] {
+    const joined: PromptMessage[] = [];
+    let start = 0;
+    for (const [index, message] of messages.entries()) {
+      const next = messages[index + 1];
+      if (next && belongTogether(message, next)) continue;
+      joined.push(index === start ? message : this.#join(messages.slice(start, index + 1), message.role, separator));
+      start = index + 1;
+    }
+    return joined;
+  }
+
+  #join(group: readonly PromptMessage[], role: PromptMessage["role"], separator: string): PromptMessage {
+    const made = { role, content: group.map(({ content }) => content).join(separator) };
+    const parts = this.#recorder && group.map((message) => this.#derived(message));
+    if (parts) this.#recorder?.messages.set(made, { text: made.content, lineage: { parts, separator } });
+    return made;
+  }
+
+  #derived(message: PromptMessage): Derived {
+    return this.#recorder?.messages.get(message) ?? layout("opener", message.content);
+  }
+}
+
 /** Drops empty messages, and reshapes the rest as the preset asks. */
-export function postProcess(filled: Filled, scene: Scene): PromptMessage[] {
+export function postProcess(filled: Filled, scene: Scene, recorder: Recorder | undefined): PromptMessage[] {
   const { squashSystemMessages, postProcessing } = scene.plan;
-  const messages = (squashSystemMessages ? squash(filled) : filled.messages).filter(({ content }) => content);
+  const reshaper = new Reshaper(recorder);
+  const messages = (squashSystemMessages ? reshaper.squash(filled) : filled.messages).filter(({ content }) => content);
   if (postProcessing === "none") return messages;
   const mode = postProcessing.replace("-tools", "");
-  const merged = merge(messages.map((message) => withPrefix(message, scene, mode === "single")));
-  if (mode === "merge" || mode === "single") return merged;
-  const demoted = merged.map((message, index) =>
-    index > 0 && message.role === "system" ? { ...message, role: "user" as const } : message,
+  const single = mode === "single";
+  const merged = reshaper.merge(
+    messages.map((message) =>
+      reshaper.recast(message, single ? "user" : message.role, prefixOf(message, scene, single)),
+    ),
   );
-  return merge(mode === "strict" ? withUserFirst(demoted) : demoted);
+  if (mode === "merge" || single) return merged;
+  const demoted = merged.map((message, index) =>
+    index > 0 && message.role === "system" ? reshaper.recast(message, "user") : message,
+  );
+  return reshaper.merge(mode === "strict" ? withUserFirst(demoted) : demoted);
 }

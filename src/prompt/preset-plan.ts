@@ -101,6 +101,7 @@ function slotsFor(
     if (!due && id !== "main") continue;
     slots.push({
       id,
+      name: prompt.name,
       text: due ? prompt.text : "",
       scripts,
       role: prompt.role ?? "system",

@@ -48,7 +48,7 @@ export interface Scene {
     /** The speaker's linked or embedded book, then its extra ones. */
     readonly character: readonly Lorebook[];
     readonly global: readonly Lorebook[];
-    /** Text from the web, considered last. Nothing in it is expanded or run, and its keys are never regexes. */
+    /** Text from the web, ranked as a global book. Nothing in it is expanded or run, and its keys are never regexes. */
     readonly web?: Lorebook | undefined;
   };
   readonly globalRegexScripts: readonly RegexScript[];

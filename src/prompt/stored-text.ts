@@ -59,7 +59,7 @@ export async function prepareFirstMessage(scene: Scene): Promise<Prepared | unde
 async function prepareGreeting(scene: Scene, item: Item, tools: ScriptTools): Promise<Prepared> {
   const workspace = await Workspace.open(scene, "normal");
   const { text: outlined, expand } = workspace.openItem(item);
-  const text = expand(await rewriteForStorage(workspace, tools, outlined, "ai-output", "author"));
+  const { text } = expand(await rewriteForStorage(workspace, tools, outlined, "ai-output", "author"));
   await workspace.runPreGen(tools.scripts, [text]);
   return prepared(workspace, workspace.finish(text));
 }

@@ -8,16 +8,18 @@ import type { Message } from "../domain/message.js";
 import type { MacroOutcome, MacroTask, ScriptRunner } from "../domain/script-runner.js";
 import { CardFields } from "./card-fields.js";
 import { Dice } from "./dice.js";
-import type { Item } from "./item.js";
+import { type Item, sourceOf } from "./item.js";
+import { type Derived, original, type Segment, textOf } from "./lineage.js";
 import { outlineOf } from "./macros/blocks.js";
 import { PreGenMacros } from "./macros/pre-gen.js";
 import type { Environment, PassOptions } from "./placeholders/definition.js";
 import { Expansion } from "./placeholders/expansion.js";
 import { Meter } from "./placeholders/meter.js";
-import { hasPlaceholderSyntax } from "./placeholders/template.js";
+import { hasPlaceholderSyntax, templateOf } from "./placeholders/template.js";
 import { Variables } from "./placeholders/variables.js";
 import type { Scene } from "./scene.js";
-import { admit, reveal, sealButNames } from "./sealed-text.js";
+import { admit, escapeMark, reveal, sealButNames } from "./sealed-text.js";
+import type { Recorder } from "./trace/recorder.js";
 
 /** Enough for `{{idleDuration}}` to look past a few replies. */
 const recentCount = 8;
@@ -35,7 +37,9 @@ export class Workspace implements Environment {
   readonly macros = new PreGenMacros();
   readonly macroRuns: MacroRun[] = [];
   readonly diagnostics: Diagnostic[] = [];
-  outlets: ReadonlyMap<string, string> = new Map();
+  /** Only in a traced build. */
+  recorder: Recorder | undefined;
+  outlets: ReadonlyMap<string, Derived> = new Map();
   /** Set when the build has rewritten message 0. */
   firstMessageText: string | undefined;
   readonly #macroWrites: VariableWrite[] = [];
@@ -65,14 +69,23 @@ export class Workspace implements Environment {
     return new Expansion(text, this, options, options.withoutCard ? undefined : new CardFields(this)).run();
   }
 
+  expandPiece<T extends Derived>(piece: T, options?: PassOptions): T {
+    if (!hasPlaceholderSyntax(piece.text)) return piece;
+    if (!this.recorder) return { ...piece, text: this.expand(piece.text, options) };
+    const segments: Segment[] = [];
+    const text = this.expand(piece.text, { ...options, segments });
+    const input = { text: templateOf(piece.text).source, lineage: { parts: [piece] } };
+    return { ...piece, text, lineage: { input, segments } };
+  }
+
   /** An author's text as working text, and its first pass, which also turns its macro blocks into tokens. */
-  openItem(item: Item, options: PassOptions = {}): { text: string; expand(text: string): string } {
+  openItem(item: Item, options: PassOptions = {}): { text: string; expand(text: string): Derived } {
     const outline = item.scripts && this.scene.settings.scripts ? outlineOf(item.text) : undefined;
     const own = { ...options, item };
     const block = outline && this.macros.enlist(item, outline, (placeholder) => this.expand(admit(placeholder), own));
     const expand = (text: string) => {
       try {
-        return this.expand(text, block ? { ...own, block } : own);
+        return this.expandPiece(original(sourceOf(item), text), block ? { ...own, block } : own);
       } catch (error) {
         if (!hasCode(error, "limit_exceeded") || error.cause) throw error;
         throw new LorelogError(error.code, `In "${item.id}": ${error.message}`, { cause: error });
@@ -81,13 +94,13 @@ export class Workspace implements Environment {
     return { text: outline?.text ?? admit(item.text), expand };
   }
 
-  expandItem(item: Item): string {
+  expandItem(item: Item): Derived {
     const { text, expand } = this.openItem(item);
     return expand(text);
   }
 
   /** Past a limit, a stored message stays as it is and writes nothing: it must not stop every later build. */
-  withinMessageLimits(work: () => string, message?: Message): string | undefined {
+  withinMessageLimits<T>(work: () => T, message?: Message): T | undefined {
     try {
       return this.variables.atomically(() => this.globalVariables.atomically(() => this.meter.forMessage(work)));
     } catch (error) {
@@ -144,12 +157,20 @@ export class Workspace implements Environment {
   }
 
   /** Working text with what its macros printed. */
-  fill(text: string): string {
-    return this.macros.any ? this.macros.fill(text, (characters) => this.meter.spend(0, characters)) : text;
+  fill<T extends Derived>(piece: T): T {
+    if (!this.macros.any || !piece.text.includes(escapeMark)) return piece;
+    const segments = this.macros.fill(piece.text, (characters) => this.meter.spend(0, characters));
+    return { ...piece, text: textOf(segments), lineage: { input: piece, segments } };
   }
 
   /** Working text as it leaves the build. */
-  readonly finish = (text: string): string => reveal(this.fill(text));
+  finishPiece(piece: Derived): Derived {
+    if (!piece.text.includes(escapeMark)) return piece;
+    const filled = this.fill(piece);
+    return { text: reveal(filled.text), lineage: { revealed: filled } };
+  }
+
+  readonly finish = (text: string): string => this.finishPiece({ text, lineage: { parts: [] } }).text;
 
   effects(): Effects {
     const writes = [...this.variables.writes(this.finish), ...this.#macroWrites];

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Lorebook, LoreEntry } from "../../domain/lorebook.js";
-import { cached, identityOf } from "../caches.js";
+import { cached, forgettable, identityOf } from "../caches.js";
 import { type Item, loreItem } from "../item.js";
 import type { Scene } from "../scene.js";
 import { KeyIndex } from "./key-index.js";
@@ -16,7 +16,9 @@ export interface Candidate {
   rank: number;
 }
 
-const catalogues = new LRUCache<string, Catalogue>({ maxSize: 200_000, sizeCalculation: ({ size }) => size + 100 });
+const catalogues = forgettable(
+  new LRUCache<string, Catalogue>({ maxSize: 200_000, sizeCalculation: ({ size }) => size + 100 }),
+);
 
 /** An entry without an order ties with every other, as in SillyTavern. */
 export function byDescendingOrder(a: Candidate, b: Candidate): number {
@@ -27,14 +29,18 @@ export function byDescendingOrder(a: Candidate, b: Candidate): number {
 function sectionsOf({ books, settings }: Scene): Lorebook[][] {
   const seen = new Set<Lorebook>();
   const unseen = (list: readonly Lorebook[]) => list.filter((book) => !seen.has(book) && seen.add(book));
-  const [global, chat, persona] = [unseen(books.global), unseen(books.chat), unseen(books.persona)];
+  const [global, chat, persona] = [
+    unseen(books.global.concat(books.web ?? [])),
+    unseen(books.chat),
+    unseen(books.persona),
+  ];
   const character = unseen(books.character);
   const rest = {
     evenly: [[...global, ...character]],
     "character-first": [character, global],
     "global-first": [global, character],
   };
-  return [chat, persona, ...rest[settings.lore.strategy], books.web ? [books.web] : []];
+  return [chat, persona, ...rest[settings.lore.strategy]];
 }
 
 /** All the entries that a chat can activate. Chats with the same books share one. */
@@ -76,7 +82,9 @@ export class Catalogue {
   static of(scene: Scene): Catalogue {
     const sections = sectionsOf(scene);
     const ownerOf = (book: Lorebook) => (scene.books.character.includes(book) ? scene.speaker?.name : undefined);
-    const key = JSON.stringify(sections.map((books) => books.map((book) => [identityOf(book), ownerOf(book)])));
+    const key = JSON.stringify(
+      sections.map((books) => books.map((book) => [identityOf(book), ownerOf(book), book === scene.books.web])),
+    );
     return cached(catalogues, key, () => new Catalogue(sections, ownerOf, scene.books.web));
   }
 
@@ -92,7 +100,7 @@ export class Catalogue {
   #shelve(book: Lorebook, owner: string | undefined, literal: boolean): Candidate[] {
     const candidates = book.entries.map((entry) => ({
       entry,
-      item: loreItem(book, entry, owner),
+      item: { ...loreItem(book, entry, owner), ...(literal && { kind: "web" as const }) },
       book: book.name,
       literal,
       rank: 0,

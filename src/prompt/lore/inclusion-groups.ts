@@ -9,6 +9,7 @@ interface Contest {
   readonly scoringByDefault: boolean;
   readonly dice: Dice;
   score(candidate: Candidate): number;
+  onLoss?: ((loser: Candidate, group: string, winners: readonly Candidate[]) => void) | undefined;
 }
 
 function groupsOf(candidates: readonly Candidate[]): Map<string, Candidate[]> {
@@ -55,7 +56,15 @@ export function withoutLosers(candidates: readonly Candidate[], contest: Contest
   const losers = new Set<Candidate>();
   for (const [name, members] of groupsOf(candidates)) {
     const survivors = new Set(survivorsOf(name, members, contest));
-    for (const member of members) if (!survivors.has(member)) losers.add(member);
+    for (const member of members.filter((each) => !survivors.has(each))) {
+      losers.add(member);
+      const holds = (each: Candidate) => survivors.has(each) || (survivors.size === 0 && !members.includes(each));
+      contest.onLoss?.(
+        member,
+        name,
+        [...contest.active.filter(({ entry }) => entry.group === name), ...members].filter(holds),
+      );
+    }
   }
   return candidates.filter((candidate) => !losers.has(candidate));
 }

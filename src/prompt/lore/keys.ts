@@ -35,11 +35,11 @@ export function keyOf(text: string): Key {
 }
 
 /** Deliberate, as in SillyTavern: only ASCII makes a word, so a CJK key matches anywhere in CJK text. */
-export function containsWord(text: string, word: string): boolean {
-  if (word === "" || /\s/.test(word)) return text.includes(word);
+export function indexOfWord(text: string, word: string): number {
+  if (word === "" || /\s/.test(word)) return text.indexOf(word);
   for (let start = text.indexOf(word); start >= 0; start = text.indexOf(word, start + 1)) {
     const joined = wordCharacter.test(text.charAt(start - 1)) || wordCharacter.test(text.charAt(start + word.length));
-    if (!joined) return true;
+    if (!joined) return start;
   }
-  return false;
+  return -1;
 }

@@ -5,33 +5,25 @@ import type { Rewriter } from "../regex/rewriter.js";
 import { admit, reveal } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
 import type { Candidate } from "./catalogue.js";
-import { containsWord, fold, type Key, keyOf, literalKey } from "./keys.js";
+import { fold, indexOfWord, type Key, keyOf, literalKey } from "./keys.js";
+import { type Passage, ScanText } from "./scan-text.js";
 
 export type ScannedField = LoreEntry["alsoScans"][number];
 
 /** The plain texts that keys are matched against. */
 export interface ScanSources {
   /** Newest first. */
-  readonly messages: readonly string[];
+  readonly messages: readonly Passage[];
   /** In the order that they are scanned. */
-  readonly fields: ReadonlyMap<ScannedField, string>;
-  readonly injections: readonly string[];
+  readonly fields: ReadonlyMap<ScannedField, Passage>;
+  readonly injections: readonly Passage[];
 }
 
-/** The text that some entries are matched against. */
-class ScanText {
-  readonly text: string;
-  readonly regexResults = new Map<string, boolean>();
-  #lowerCase: string | undefined;
-
-  constructor(text: string) {
-    this.text = text;
-  }
-
-  get lowerCase(): string {
-    this.#lowerCase ??= this.text.toLowerCase();
-    return this.#lowerCase;
-  }
+/** A key that matched. `index` is in the scanned text, and unknown for a regex. */
+export interface Finding {
+  readonly key: Key;
+  readonly scanned: ScanText;
+  readonly index: number;
 }
 
 interface Keys {
@@ -44,11 +36,11 @@ export class Matcher {
   readonly #workspace: Workspace;
   readonly #sources: ScanSources;
   readonly #depth: number;
-  readonly #recursion: readonly string[];
+  readonly #recursion: readonly (readonly Passage[])[];
   readonly #texts = new Map<string, ScanText>();
   readonly #keys = new Map<Candidate, Keys>();
 
-  constructor(workspace: Workspace, sources: ScanSources, depth: number, recursion: readonly string[]) {
+  constructor(workspace: Workspace, sources: ScanSources, depth: number, recursion: readonly (readonly Passage[])[]) {
     this.#workspace = workspace;
     this.#sources = sources;
     this.#depth = depth;
@@ -91,6 +83,16 @@ export class Matcher {
     return holds === (entry.logic === "and-any" || entry.logic === "and-all");
   }
 
+  /** The first primary key that matches, whatever the secondary keys say. */
+  finding(candidate: Candidate): Finding | undefined {
+    const { entry } = candidate;
+    const key = this.#keys.get(candidate)?.primary.find((each) => this.#found(each, entry));
+    if (!key) return undefined;
+    const scanned = this.#textFor(entry);
+    const index = key.pattern ? 0 : this.#indexOf(key, entry);
+    return { key, scanned, index: this.#isExact(entry) ? index : scanned.beforeLowering(index) };
+  }
+
   /** For inclusion groups. Deliberate, as in SillyTavern: a key that had to be expanded or trimmed counts as written. */
   score(candidate: Candidate): number {
     const { entry, literal } = candidate;
@@ -113,21 +115,29 @@ export class Matcher {
 
   #found(key: Key | undefined, entry: LoreEntry): boolean {
     if (!key) return false;
+    return key.pattern ? (this.#textFor(entry).regexResults.get(key.text) ?? false) : this.#indexOf(key, entry) >= 0;
+  }
+
+  #indexOf(key: Key, entry: LoreEntry): number {
     const scanned = this.#textFor(entry);
-    if (key.pattern) return scanned.regexResults.get(key.text) ?? false;
-    const settings = this.#workspace.scene.settings.lore;
-    const exact = entry.caseSensitive ?? settings.caseSensitive;
-    const [text, word] = exact ? [scanned.text, key.text] : [scanned.lowerCase, key.lowerCase];
-    return (entry.wholeWords ?? settings.wholeWords) ? containsWord(text, word) : text.includes(word);
+    const [text, word] = this.#isExact(entry) ? [scanned.text, key.text] : [scanned.lowerCase, key.lowerCase];
+    const whole = entry.wholeWords ?? this.#workspace.scene.settings.lore.wholeWords;
+    return whole ? indexOfWord(text, word) : text.indexOf(word);
+  }
+
+  #isExact(entry: LoreEntry): boolean {
+    return entry.caseSensitive ?? this.#workspace.scene.settings.lore.caseSensitive;
   }
 
   #textFor({ scanDepth = this.#depth, alsoScans }: LoreEntry): ScanText {
     return cached(this.#texts, `${scanDepth}${alsoScans}`, () => {
-      if (scanDepth <= 0) return new ScanText("");
+      if (scanDepth <= 0) return new ScanText([]);
       const { messages, fields, injections } = this.#sources;
-      const chosen = [...fields].filter(([field, text]) => text && alsoScans.includes(field)).map(([, text]) => text);
-      const pieces = [messages.slice(0, scanDepth).join("\n\x01"), ...chosen, ...injections, ...this.#recursion];
-      return new ScanText(`\x01${pieces.join("\n\x01")}`);
+      const chosen = [...fields].flatMap(([field, passage]) =>
+        passage.text && alsoScans.includes(field) ? [passage] : [],
+      );
+      const read = messages.length > 0 ? messages.slice(0, scanDepth).map((message) => [message]) : [[]];
+      return new ScanText([...read, ...[...chosen, ...injections].map((passage) => [passage]), ...this.#recursion]);
     });
   }
 }

@@ -1,17 +1,25 @@
 import type { LorePosition } from "../../domain/lorebook.js";
 import { cached } from "../caches.js";
+import type { Derived, Lineage } from "../lineage.js";
 import { type Injection, joinPieces, type Piece } from "../piece.js";
 import { type Chains, withoutPlaceholders } from "../regex/chain.js";
-import type { Rewriter } from "../regex/rewriter.js";
+import type { Rewrite, Rewriter } from "../regex/rewriter.js";
 import { seal, sealStart } from "../sealed-text.js";
-import { byDescendingOrder } from "./catalogue.js";
+import { byDescendingOrder, type Candidate } from "./catalogue.js";
 import type { ActiveEntry } from "./scan.js";
 
 export interface PlacedLore {
   /** In ascending order; ties in reverse order of activation. */
   at(position: LorePosition): Piece[];
   readonly injections: readonly Injection[];
-  readonly outlets: ReadonlyMap<string, string>;
+  readonly outlets: ReadonlyMap<string, Derived>;
+}
+
+interface Placed extends Rewrite, Pick<Candidate, "entry" | "literal"> {
+  readonly depth: number | undefined;
+  readonly sources: string[];
+  readonly content: Derived;
+  lineage: Lineage;
 }
 
 const defaultDepth = 4;
@@ -24,18 +32,27 @@ export async function placeLore(
 ): Promise<PlacedLore> {
   const entries = active
     .toSorted((a, b) => byDescendingOrder(a.candidate, b.candidate))
-    .map(({ candidate: { entry, item, literal }, text }) => {
+    .map(({ candidate: { entry, item, literal }, content }): Placed => {
       const depth = entry.position === "in-chat" ? (entry.depth ?? defaultDepth) : undefined;
-      const chain = chains.for("lore", depth);
-      return { entry, literal, depth, sources: [item.id], text, chain: literal ? withoutPlaceholders(chain) : chain };
+      const whole = chains.for("lore", depth);
+      const chain = literal ? withoutPlaceholders(whole) : whole;
+      return {
+        entry,
+        literal,
+        depth,
+        sources: [item.id],
+        content,
+        text: content.text,
+        lineage: content.lineage,
+        chain,
+      };
     });
-  await rewriter.apply(
-    entries.filter(({ literal }) => !literal),
-    "author",
-  );
-  const fromWeb = entries.filter(({ literal }) => literal);
+  const [authored, fromWeb] = [entries.filter(({ literal }) => !literal), entries.filter(({ literal }) => literal)];
+  await rewriter.apply(authored, "author");
   await rewriter.apply(fromWeb, "web");
-  for (const piece of fromWeb) piece.text = sealStart(seal(piece.text));
+  for (const placed of entries)
+    if (placed.rewrites) placed.lineage = { input: placed.content, rewrites: placed.rewrites };
+  for (const placed of fromWeb) placed.text = sealStart(seal(placed.text));
   const ascending = entries.filter(({ text }) => text).reverse();
   const at = (position: LorePosition) => ascending.filter(({ entry }) => entry.position === position);
 
@@ -44,17 +61,14 @@ export async function placeLore(
     const [depth, role] = [piece.depth ?? defaultDepth, piece.entry.role ?? "system"];
     cached(injections, `${depth} ${role}`, () => ({ depth, role, pieces: [] })).pieces.push(piece);
   }
-  const outlets = new Map<string, string>();
-  // An outlet could carry web text into a variable, and from there into a later build.
-  for (const { entry, text } of at("outlet")
-    .filter(({ literal }) => !literal)
-    .reverse()) {
-    const earlier = outlets.get(entry.outlet ?? "");
-    if (entry.outlet) outlets.set(entry.outlet, earlier === undefined ? text : `${earlier}\n${text}`);
+  const outlets = new Map<string, Piece[]>();
+  for (const placed of at("outlet").reverse()) {
+    // An outlet could carry web text into a variable, and from there into a later build.
+    if (placed.entry.outlet && !placed.literal) cached(outlets, placed.entry.outlet, () => []).push(placed);
   }
   return {
     at,
     injections: Array.from(injections.values(), ({ pieces, ...place }) => ({ ...place, ...joinPieces(pieces) })),
-    outlets,
+    outlets: new Map(Array.from(outlets, ([name, pieces]) => [name, joinPieces(pieces)])),
   };
 }

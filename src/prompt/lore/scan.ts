@@ -1,4 +1,7 @@
 import type { LoreSettings } from "../../domain/chat-settings.js";
+import type { ActivationReason, ExclusionReason } from "../../domain/trace.js";
+import { sourceOf } from "../item.js";
+import { type Derived, original } from "../lineage.js";
 import type { Rewriter } from "../regex/rewriter.js";
 import { reveal } from "../sealed-text.js";
 import { LineTally, type TokenCounter } from "../token-counter.js";
@@ -6,12 +9,13 @@ import type { Workspace } from "../workspace.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import { withoutLosers } from "./inclusion-groups.js";
 import { Matcher, type ScanSources } from "./matcher.js";
+import { type Passage, textOf } from "./scan-text.js";
 import { Timers } from "./timers.js";
 
 export interface ActiveEntry {
   readonly candidate: Candidate;
   /** Expanded, as working text; a literal entry's is plain. */
-  readonly text: string;
+  readonly content: Derived;
 }
 
 interface ScanTools {
@@ -37,21 +41,26 @@ export class LoreScan {
   /** In the order of activation. */
   readonly active: ActiveEntry[] = [];
   readonly timers: Timers;
+  /** In tokens. */
+  readonly budget: number;
+  /** What the budget counted when the last entry came in. */
+  spent = 0;
   readonly #tools: ScanTools;
   readonly #catalogue: Catalogue;
   readonly #sources: ScanSources;
   readonly #settings: LoreSettings;
-  readonly #budget: number;
   /** Entries with a key that may be in some text of the scan. No other can match. */
   readonly #suspects: Set<Candidate>;
   /** Active, or out for good after losing their roll. */
   readonly #decided = new Set<Candidate>();
   /** For each pass, the texts of the entries that later passes scan. */
-  readonly #recursion: string[][] = [];
+  readonly #recursion: Passage[][] = [];
   readonly #levels: number[];
   #level: number;
   #depth: number;
   #overBudget = false;
+  /** The highest level at which a recursion pass has run. */
+  #deepestLevel = 0;
 
   constructor(catalogue: Catalogue, sources: ScanSources, tools: ScanTools) {
     const { settings, plan, timers, history } = tools.workspace.scene;
@@ -60,7 +69,7 @@ export class LoreScan {
     this.#sources = sources;
     this.#settings = settings.lore;
     const share = Math.round((settings.lore.budgetPercent * (plan.maxContext - plan.maxResponse)) / 100) || 1;
-    this.#budget = Math.min(share, settings.lore.budgetCap || share);
+    this.budget = Math.min(share, settings.lore.budgetCap || share);
     this.timers = new Timers(timers, catalogue, history.visibleCount);
     this.#suspects = new Set([...catalogue.always, ...this.timers.sticky]);
     [this.#level = 0, ...this.#levels] = catalogue.recursionLevels;
@@ -74,9 +83,10 @@ export class LoreScan {
     const maxPasses = this.#settings.maxRecursionSteps || Number.POSITIVE_INFINITY;
     let kind: PassKind | undefined = "first";
     for (let passes = 0; kind && passes < maxPasses; passes++) {
+      if (kind === "recursion") this.#deepestLevel = this.#level;
       const found = this.#admit(await this.#match(kind));
       kind = this.#nextPass(kind, found.length > 0);
-      if (kind && found.join("\n") !== "") {
+      if (kind && textOf(found) !== "") {
         this.#recursion.push(found);
         this.#suspect(found);
       }
@@ -84,8 +94,16 @@ export class LoreScan {
     for (const { candidate } of this.active) this.timers.start(candidate);
   }
 
-  #suspect(texts: readonly string[]): void {
-    for (const text of texts) for (const candidate of this.#catalogue.search(text)) this.#suspects.add(candidate);
+  /** Why an entry that no pass matched is not active. */
+  whyUnseen(candidate: Candidate): ExclusionReason {
+    const obstacle = this.#obstacle(candidate);
+    if (obstacle) return obstacle;
+    return candidate.entry.recursionLevel > this.#deepestLevel ? "awaits-recursion" : "no-match";
+  }
+
+  #suspect(passages: readonly Passage[]): void {
+    for (const { text } of passages)
+      for (const candidate of this.#catalogue.search(text)) this.#suspects.add(candidate);
   }
 
   /** The entries that this pass would activate, sticky ones first. */
@@ -95,16 +113,25 @@ export class LoreScan {
     const open = [...this.#suspects]
       .filter((candidate) => this.#isOpen(candidate, kind))
       .sort((a, b) => a.rank - b.rank);
-    const needsNoKey = (candidate: Candidate) =>
-      candidate.entry.forced === "on" || candidate.entry.constant || sticky.has(candidate);
+    const needsNoKey = (candidate: Candidate) => this.#standing(candidate) !== undefined;
 
-    const recursion = kind === "deeper" ? [] : this.#recursion.map((texts) => texts.join("\n"));
+    const recursion = kind === "deeper" ? [] : this.#recursion;
     const matcher = new Matcher(workspace, this.#sources, this.#depth, recursion);
     await matcher.prepare(
       open.filter((candidate) => !needsNoKey(candidate) || candidate.entry.group),
       rewriter,
     );
     const matched = open.filter((candidate) => needsNoKey(candidate) || matcher.matches(candidate));
+    const { recorder } = workspace;
+    for (const candidate of recorder ? open : []) {
+      const standing = this.#standing(candidate);
+      const finding = standing ? undefined : matcher.finding(candidate);
+      const reason = standing ?? (matcher.matches(candidate) ? "key" : "secondary-keys");
+      // An entry that has already lost keeps that reason until it matches again.
+      if (reason !== "secondary-keys" || (finding && !recorder?.verdicts.has(candidate))) {
+        recorder?.verdicts.set(candidate, { reason, finding });
+      }
+    }
     return withoutLosers(
       matched.sort((a, b) => Number(sticky.has(b)) - Number(sticky.has(a))),
       {
@@ -114,50 +141,77 @@ export class LoreScan {
         scoringByDefault: this.#settings.groupScoring,
         dice: workspace.dice,
         score: (candidate) => matcher.score(candidate),
+        onLoss:
+          recorder &&
+          ((loser, group, winners) =>
+            recorder.judge(loser, {
+              reason: "lost-group",
+              lostTo: { group, winners: winners.map(({ item }) => item.id) },
+            })),
       },
     );
   }
 
-  #isOpen(candidate: Candidate, kind: PassKind): boolean {
-    const { enabled, forced, triggers, characterFilter: filter, delay, recursionLevel } = candidate.entry;
+  /** Why an entry needs no key. */
+  #standing(candidate: Candidate): ActivationReason | undefined {
+    if (candidate.entry.forced === "on") return "forced";
+    if (candidate.entry.constant) return "constant";
+    return this.timers.sticky.has(candidate) ? "sticky" : undefined;
+  }
+
+  /** What keeps an entry out of every pass. */
+  #obstacle(candidate: Candidate): ExclusionReason | undefined {
+    const { enabled, forced, triggers, characterFilter: filter, delay } = candidate.entry;
     const { type, scene } = this.#tools.workspace;
-    if (this.#decided.has(candidate) || !enabled || forced === "off") return false;
-    if (triggers.length > 0 && !triggers.includes(type)) return false;
-    if (filter?.names.length && filter.names.includes(scene.speaker?.fileName ?? "") === filter.exclude) return false;
-    if (scene.history.visibleCount < delay) return false;
+    if (!enabled || forced === "off") return "disabled";
+    if (triggers.length > 0 && !triggers.includes(type)) return "filtered";
+    if (filter?.names.length && filter.names.includes(scene.speaker?.fileName ?? "") === filter.exclude)
+      return "filtered";
+    if (scene.history.visibleCount < delay) return "delay";
+    return this.timers.cooldown.has(candidate) && !this.timers.sticky.has(candidate) ? "cooldown" : undefined;
+  }
+
+  #isOpen(candidate: Candidate, kind: PassKind): boolean {
+    const { recursionLevel, excludeRecursion } = candidate.entry;
+    if (this.#decided.has(candidate) || this.#obstacle(candidate)) return false;
     if (this.timers.sticky.has(candidate)) return true;
-    if (this.timers.cooldown.has(candidate)) return false;
     if (kind !== "recursion") return !recursionLevel;
-    return recursionLevel <= this.#level && !(candidate.entry.excludeRecursion && this.#settings.recursive);
+    return recursionLevel <= this.#level && !(excludeRecursion && this.#settings.recursive);
   }
 
   /** Rolls for the entries and budgets them. Gives the plain texts that recursion will scan. */
-  #admit(candidates: readonly Candidate[]): string[] {
+  #admit(candidates: readonly Candidate[]): Passage[] {
     const { workspace, counter } = this.#tools;
+    const { recorder } = workspace;
     const earlier = new LineTally(counter);
-    for (const text of candidates.length > 0 ? this.#recursion.toReversed().flat() : []) earlier.add(text);
+    for (const { text } of candidates.length > 0 ? this.#recursion.toReversed().flat() : []) earlier.add(text);
     const spent = earlier.cost;
     const tally = new LineTally(counter);
-    const forRecursion: string[] = [];
+    const forRecursion: Passage[] = [];
     for (const candidate of candidates) {
       const { entry, item, literal } = candidate;
       let plain = entry.text;
       if (!this.#overBudget || entry.ignoreBudget) {
         if (!this.#winsRoll(candidate)) {
           this.#decided.add(candidate);
+          recorder?.judge(candidate, { reason: "lost-roll" });
           continue;
         }
-        const text = literal ? entry.text : workspace.expandItem(item);
-        plain = literal ? text : reveal(text);
+        const content = literal ? original(sourceOf(item), entry.text) : workspace.expandItem(item);
+        plain = literal ? content.text : reveal(content.text);
         tally.add(plain);
-        if (!entry.ignoreBudget && spent + tally.cost >= this.#budget) {
+        recorder?.judge(candidate, { tokens: counter.text(plain) });
+        const cost = spent + tally.cost;
+        if (!entry.ignoreBudget && cost >= this.budget) {
           this.#overBudget = true;
         } else {
           this.#decided.add(candidate);
-          this.active.push({ candidate, text });
+          this.active.push({ candidate, content });
+          this.spent = cost;
         }
       }
-      if (!entry.preventRecursion) forRecursion.push(plain);
+      if (!this.#decided.has(candidate)) recorder?.judge(candidate, { reason: "over-budget" });
+      if (!entry.preventRecursion) forRecursion.push({ text: plain, source: sourceOf(item) });
     }
     return forRecursion;
   }

@@ -1,5 +1,6 @@
 import type { MacroItem, MacroItemOutcome } from "../../domain/script-runner.js";
 import type { Item } from "../item.js";
+import { type Segment, textOf } from "../lineage.js";
 import { blockToken, escapeMark, readToken, reveal, seal, tokenFor } from "../sealed-text.js";
 import type { Outline } from "./blocks.js";
 
@@ -92,31 +93,39 @@ export class PreGenMacros {
     for (const [index, run] of this.#due.entries()) run.pieces = outcomes[index]?.pieces ?? [];
   }
 
-  /** Replaces tokens by what was printed, sealed. `spend` is told the size of author's text that a loop repeats. */
-  fill(text: string, spend: (characters: number) => void): string {
+  /** The text with what was printed, sealed, for its tokens. `spend` is told the size of what a loop repeats. */
+  fill(text: string, spend: (characters: number) => void, offset = 0): Segment[] {
     const tokens = this.#tokens(text);
-    let filled = "";
+    const segments: Segment[] = [];
     let cursor = 0;
+    const copyUpTo = (end: number) =>
+      segments.push({ text: text.slice(cursor, end), at: offset + cursor, copied: true });
     for (const [index, token] of tokens.entries()) {
       const { run } = token;
       if (token.start < cursor) continue;
-      filled += text.slice(cursor, token.start);
+      copyUpTo(token.start);
       cursor = token.end;
       if (!run) continue;
+      const made = { at: offset + token.start, cause: { kind: "macro" as const, id: run.item.id } };
       const series = seriesFrom(tokens, index, run);
       if (!series) {
-        filled += seal(printedBy(run, token.block));
+        segments.push({ ...made, text: seal(printedBy(run, token.block)) });
         continue;
       }
-      const gaps = series.slice(1).map(({ start }, n) => this.fill(text.slice(series[n]?.end, start), spend));
+      const gaps = series.slice(1).map(({ start }, n): Segment => {
+        const from = series[n]?.end ?? 0;
+        const inner = this.fill(text.slice(from, start), spend, offset + from);
+        return { ...made, text: textOf(inner), inner };
+      });
       for (const piece of run.pieces) {
-        const part = typeof piece === "string" ? seal(piece) : (gaps[piece] ?? "");
-        spend(part.length);
-        filled += part;
+        const segment = typeof piece === "string" ? { ...made, text: seal(piece) } : gaps[piece];
+        spend(segment?.text.length ?? 0);
+        if (segment) segments.push(segment);
       }
       cursor = series.at(-1)?.end ?? cursor;
     }
-    return filled + text.slice(cursor);
+    copyUpTo(text.length);
+    return segments;
   }
 
   #tokens(text: string): Token[] {

@@ -23,7 +23,7 @@ function members(include: (member: Member, environment: Environment) => boolean,
 }
 
 function field(name: CardField | "persona") {
-  return value((_, { card }) => card?.get(name) ?? "");
+  return value((_, pass) => pass.borrow(pass.card?.get(name)));
 }
 
 function message(find: (environment: Environment) => Message | undefined) {
@@ -61,17 +61,17 @@ export const chatPlaceholders: Definitions = {
   charDepthPrompt: field("depthPrompt"),
   "creatorNotes charCreatorNotes": field("creatorNotes"),
   mesExamplesRaw: field("examples"),
-  mesExamples: value((_, { card }) =>
-    exampleBlocks(card?.get("examples") ?? "")
+  mesExamples: value((_, pass) =>
+    exampleBlocks(pass.borrow(pass.card?.get("examples")))
       .map((block) => `<START>\n${block}\n`)
       .join(""),
   ),
   "charVersion version char_version": value(({ scene }, { card }) =>
     card ? admit(scene.speaker?.characterVersion ?? "") : "",
   ),
-  "greeting charFirstMessage": define(0, 1, ({ card }, [index = "0"]) => {
+  "greeting charFirstMessage": define(0, 1, (pass, [index = "0"]) => {
     const position = integerOf(index);
-    return position === undefined ? undefined : (card?.greeting(position) ?? "");
+    return position === undefined ? undefined : pass.borrow(pass.card?.greeting(position));
   }),
 
   lastMessage: message(({ recent }) => recent[0]),
@@ -93,7 +93,7 @@ export const chatPlaceholders: Definitions = {
   "maxResponse maxResponseTokens": value(({ scene }) => scene.plan.maxResponse),
   "maxPrompt maxPromptTokens": value(({ scene }) => scene.plan.maxContext - scene.plan.maxResponse),
   lastGenerationType: value(({ type }) => type),
-  outlet: define(1, 1, ({ environment }, [name = ""]) => environment.outlets.get(reveal(name)) ?? ""),
+  outlet: define(1, 1, (pass, [name = ""]) => pass.borrow(pass.environment.outlets.get(reveal(name)))),
 
   authorsNote: value(({ scene: { settings } }) => admit(settings.note.text ?? settings.note.defaultText)),
   defaultAuthorsNote: value(({ scene }) => admit(scene.settings.note.defaultText)),

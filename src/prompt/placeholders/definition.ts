@@ -3,6 +3,7 @@ import type { Message } from "../../domain/message.js";
 import type { CardFields } from "../card-fields.js";
 import type { Dice } from "../dice.js";
 import type { Item } from "../item.js";
+import type { Derived, Segment } from "../lineage.js";
 import type { Scene } from "../scene.js";
 import type { Meter } from "./meter.js";
 import type { Variables } from "./variables.js";
@@ -15,7 +16,7 @@ export interface Environment {
   readonly recent: readonly Message[];
   readonly variables: Variables;
   readonly globalVariables: Variables;
-  readonly outlets: ReadonlyMap<string, string>;
+  readonly outlets: ReadonlyMap<string, Derived>;
   readonly dice: Dice;
   readonly meter: Meter;
   /** Brings in what a player or a model may have written. */
@@ -33,11 +34,13 @@ export interface PassOptions {
   /** Inside a card's fields, the card's placeholders are empty. */
   readonly withoutCard?: boolean;
   /** Placeholders that exist in this text alone, by their names in lower case. */
-  readonly locals?: ReadonlyMap<string, () => string>;
+  readonly locals?: ReadonlyMap<string, (pass: Pass) => string>;
   /** Gives the token for one of the item's macro blocks. */
   readonly block?: (index: number) => string;
   /** Applied to each placeholder's value. */
   readonly transform?: (value: string) => string;
+  /** When tracing: the pass lists here what it makes. */
+  readonly segments?: Segment[];
 }
 
 /** One expansion of one text. */
@@ -46,6 +49,8 @@ export interface Pass {
   readonly options: PassOptions;
   readonly source: string;
   readonly card: CardFields | undefined;
+  /** Gives another item's text as the placeholder's value, so that a trace can follow it there. */
+  borrow(derived: Derived | undefined): string;
 }
 
 export interface Definition {

@@ -1,11 +1,13 @@
 import type { CardFields } from "../card-fields.js";
-import { sealStart } from "../sealed-text.js";
+import type { Derived, Segment } from "../lineage.js";
+import { escapeMark, reveal, sealStart } from "../sealed-text.js";
 import { type Environment, type Pass, type PassOptions, takes } from "./definition.js";
 import { type Placeholder, type Template, templateOf } from "./template.js";
 import { isTruthy, resolveShorthand } from "./variable-placeholders.js";
 import { elseMark, vocabulary } from "./vocabulary.js";
 
 const trimMark = /\{\{trim\}\}/i;
+const longestLabel = 200;
 const variableReference = /^([.$])([a-z](?:[\w-]*\w)?)$/i;
 
 /** A body loses the indentation of its first line on every line, and is trimmed. */
@@ -46,6 +48,7 @@ export class Expansion implements Pass {
   readonly options: PassOptions;
   readonly source: string;
   readonly card: CardFields | undefined;
+  #borrowed: Derived | undefined;
 
   constructor(source: string, environment: Environment, options: PassOptions, card: CardFields | undefined) {
     this.source = source;
@@ -55,25 +58,37 @@ export class Expansion implements Pass {
   }
 
   run(): string {
-    return endPass(this.#render(templateOf(this.source)));
+    return endPass(this.#render(templateOf(this.source), this.options.segments));
   }
 
-  #render(template: Template): string {
+  borrow(derived: Derived | undefined): string {
+    this.#borrowed = derived;
+    return derived?.text ?? "";
+  }
+
+  #render(template: Template, segments?: Segment[]): string {
     const { meter, scene } = this.environment;
     let text = "";
+    let cursor = 0;
     for (const node of template.nodes) {
       if (typeof node === "string") {
         text += node;
+        segments?.push({ text: node, at: template.offset + cursor, copied: true });
         continue;
       }
-      const value = meter.nested(() => this.#resolve(node, template));
+      const inner = segments && node.tag.name === "if" ? [] : undefined;
+      const value = meter.nested(() => this.#resolve(node, template, inner));
       meter.spend(1, value.length);
-      text += node.followsOpenTag && scene.settings.messageMacros === "names" ? sealStart(value) : value;
+      const placed = node.followsOpenTag && scene.settings.messageMacros === "names" ? sealStart(value) : value;
+      segments?.push({ ...segmentOf(node, template, placed), inner, borrowed: this.#borrowed });
+      this.#borrowed = undefined;
+      text += placed;
+      cursor = node.end;
     }
     return text;
   }
 
-  #resolve(node: Placeholder, within: Template): string {
+  #resolve(node: Placeholder, within: Template, inner: Segment[] | undefined): string {
     const { tag, definition, args, body } = node;
     const [first, second = body] = args;
     if (tag.variable) {
@@ -84,13 +99,13 @@ export class Expansion implements Pass {
       const complete = first && second && args.length + (body ? 1 : 0) === 2;
       if (!complete) return within.source.slice(node.start, node.end);
       const branch = second.branches[this.#holds(first) ? 0 : 1];
-      return this.#transformed(branch ? this.#shaped(endPass(this.#render(branch)), node) : "");
+      return this.#transformed(branch ? this.#shaped(endPass(this.#render(branch, inner)), node) : "");
     }
     const values = args.map((argument) => this.#render(argument));
     if (body) values.push(this.#shaped(this.#render(body), node));
     let value: string | undefined;
     if (tag.name === "trim" && body) value = values[0];
-    else if (!definition) value = values.length === 0 ? this.options.locals?.get(tag.name)?.() : undefined;
+    else if (!definition) value = values.length === 0 ? this.options.locals?.get(tag.name)?.(this) : undefined;
     else if (takes(definition, values.length)) value = definition.resolve(this, values, within.offset + node.start);
     return value === undefined ? unresolved(node, within, values) : this.#transformed(value);
   }
@@ -118,6 +133,15 @@ export class Expansion implements Pass {
     const value = definition?.min === 0 ? definition.resolve(this, [], 0) : undefined;
     return value && endPass(value);
   }
+}
+
+/** What a placeholder made. One that stayed as text made nothing, and a macro block is named when it has run. */
+function segmentOf(node: Placeholder, { source, offset }: Template, text: string): Segment {
+  const at = offset + node.start;
+  if (text === source.slice(node.start, node.end)) return { text, at, copied: true };
+  if (node.tag.name === escapeMark) return { text, at };
+  const written = reveal(source.slice(node.start, node.tag.end)).slice(0, longestLabel);
+  return { text, at, cause: { kind: "placeholder", id: written } };
 }
 
 /** A placeholder that means nothing stays as text, with its arguments expanded. */

@@ -1,5 +1,6 @@
 import type { RegexScript } from "../../domain/regex-script.js";
 import type { RegexStep } from "../../domain/script-runner.js";
+import type { Cause } from "../../domain/trace.js";
 import { cached, identityOf } from "../caches.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import type { Scene } from "../scene.js";
@@ -15,6 +16,7 @@ export interface Link {
   /** Equal for links that do the same. */
   readonly key: string;
   readonly step: RegexStep;
+  readonly cause: Cause;
   /** Its replacement holds placeholders, so each match has to come back to be expanded. */
   readonly expands: boolean;
   readonly error: string | undefined;
@@ -66,7 +68,8 @@ function linkOf(script: RegexScript, workspace: Workspace): Link {
   const replacement = expands ? parts : parts.map((part) => (typeof part === "string" ? expand(part) : part));
   const step = { item: script.id, ...pattern, replacement, trim: script.trim.map((text) => expand(text)) };
   const key = `${identityOf(script)}${values.length > 0 ? JSON.stringify(values) : ""}`;
-  const link = { key, step, expands, error: syntaxErrorOf(pattern) };
+  const cause = { kind: "regex" as const, id: script.id, name: script.name };
+  const link = { key, step, cause, expands, error: syntaxErrorOf(pattern) };
   if (values.length === 0) fixedLinks.set(script, link);
   return link;
 }

@@ -35,6 +35,8 @@ const atom =
   /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[a-zA-Z]|\d+|[\s\S])|\[(?:\\[\s\S]|[^\]\\])*\]|\{\d+(?:,\d*)?\}|[\s\S]/g;
 /** Characters that stand for themselves, and whose case folds the same way with any flags. */
 const plainCharacter = /^[a-z\d _'#@:,\u3040-\u9fff\uac00-\ud7a3-]$/i;
+/** Nearly every text holds it, so it would rule nothing out. */
+const tooCommon = /^[ -~]?$/;
 
 /**
  * For each alternative of a valid pattern, a text that all its matches contain, whatever the case.
@@ -61,5 +63,5 @@ export function requiredTexts({ source, flags }: Pattern): string[] | undefined 
       longest = "";
     }
   }
-  return required.length === 0 || required.includes("") ? undefined : required;
+  return required.length === 0 || required.some((text) => tooCommon.test(text)) ? undefined : required;
 }

@@ -1,5 +1,6 @@
 import type { RegexMatch, RegexOutcome, RegexTask, ScriptRunner } from "../../domain/script-runner.js";
 import { textCache } from "../caches.js";
+import type { Rewritten } from "../lineage.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import { admit, leavesTagOpen, reveal, sealStart } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
@@ -14,6 +15,8 @@ export interface Rewrite {
   readonly chain: Chain;
   /** Set when the result follows from the text and the chain's key alone. */
   repeatable?: boolean;
+  /** Set when tracing, for a text that changed. */
+  rewrites?: Rewritten[];
 }
 
 interface Hit {
@@ -51,12 +54,13 @@ export class Rewriter {
     const capturesExpand = origin === "author" || (origin === "message" && messageMacros === "all");
     let batch: Rewrite[] = [];
     let work = 0;
+    const before = this.#workspace.recorder && rewrites.map(({ text }) => text);
     for (const rewrite of rewrites) {
       const { text, chain } = rewrite;
       if (!text || chain.links.length === 0) {
         rewrite.repeatable = true;
       } else if (chain.expands || (capturesExpand && hasPlaceholderSyntax(text))) {
-        rewrite.text = await this.#stepByStep(text, chain, origin);
+        await this.#stepByStep(rewrite, origin);
       } else if (!this.#recall(rewrite)) {
         batch.push(rewrite);
         work += text.length * chain.links.length;
@@ -67,6 +71,7 @@ export class Rewriter {
       }
     }
     if (batch.length > 0) await this.#inSandbox(batch);
+    if (before) this.#record(rewrites, before);
   }
 
   async one(text: string, chain: Chain, origin: Origin): Promise<string> {
@@ -87,6 +92,16 @@ export class Rewriter {
 
   hasFailed(item: string): boolean {
     return this.#failed.has(item);
+  }
+
+  #record(rewrites: readonly Rewrite[], texts: readonly string[]): void {
+    for (const [index, rewrite] of rewrites.entries()) {
+      const before = texts[index] ?? "";
+      if (rewrite.rewrites || rewrite.text === before) continue;
+      rewrite.rewrites = [];
+      const links = this.#working(rewrite.chain.links);
+      this.#workspace.recorder?.chainRuns.push({ before, links, rewrites: rewrite.rewrites });
+    }
   }
 
   #working(links: readonly Link[]): readonly Link[] {
@@ -117,17 +132,20 @@ export class Rewriter {
     }
   }
 
-  async #stepByStep(original: string, chain: Chain, origin: Origin): Promise<string> {
-    let text = original;
+  async #stepByStep(rewrite: Rewrite, origin: Origin): Promise<void> {
+    const { chain } = rewrite;
+    let { text } = rewrite;
+    if (this.#workspace.recorder) rewrite.rewrites = [];
     for (let from = 0; text && from < chain.links.length; ) {
       const hit = await this.#nextHit(text, chain, from);
       const link = chain.links[hit.link];
       if (!link) break;
       const replace = () => this.#replace(text, link, hit.matches, origin);
       text = origin === "message" ? (this.#workspace.withinMessageLimits(replace) ?? text) : replace();
+      rewrite.rewrites?.push({ cause: link.cause, text });
       from = hit.link + 1;
     }
-    return text;
+    rewrite.text = text;
   }
 
   /** The first script from `from` on that matches. */
