@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Diagnostic } from "../domain/diagnostic.js";
 import { LorelogError } from "../domain/errors.js";
-import { type FinishReason, finishReasonSchema } from "../domain/generation.js";
-import { type Block, blockSchema, blocksOf, type Content, contentOf, type Message, textOf } from "../domain/message.js";
+import { finishReasonSchema, type ModelRun, usageSchema } from "../domain/generation.js";
+import { type Block, blockSchema, type Content, contentOf } from "../domain/message.js";
 import { randomId } from "../domain/random-id.js";
 import type { EventData, NewEvent } from "../events/catalogue.js";
 import type { RecordedEvent } from "../events/log.js";
@@ -12,11 +12,14 @@ import { finishReply, splitReasoning } from "../prompt/index.js";
 import { idSchema, textSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
+import { endOf, generationRow, type Reply, replyOf, storedContent } from "./generation-state.js";
 import { editEvent, messageIdTaken } from "./message-commands.js";
 import { type Cast, loadCast, loadScene, settingsOf } from "./scene.js";
 import { Shelf } from "./shelf.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 import { withoutReplaced } from "./turn.js";
+
+export type { Reply };
 
 export const completionSchema = z
   .strictObject({
@@ -27,19 +30,12 @@ export const completionSchema = z
     finishReason: finishReasonSchema.default("stop"),
     /** The host's id for the new message of a `normal` or `regenerate` generation. */
     messageId: idSchema.optional(),
+    /** What the host's own call used, for the record and the owner's sum. */
+    model: idSchema.optional(),
+    usage: usageSchema.optional(),
   })
   .refine(({ text, blocks }) => (text === undefined) !== (blocks === undefined), 'expected either "text" or "blocks"');
 export type Completion = z.input<typeof completionSchema>;
-
-export interface Reply {
-  /** What this generation wrote, after regexes and post-gen macros. */
-  text: string;
-  blocks: Block[];
-  finishReason: FinishReason;
-  /** The message that holds it. `quiet` and `impersonate` store none. */
-  message?: Message;
-  diagnostics: Diagnostic[];
-}
 
 type Started = RecordedEvent<"generation.started">;
 type Completed = EventData<"generation.completed">;
@@ -49,22 +45,15 @@ export interface Ending extends Decision {
   reply: Reply;
 }
 
-export function generationRow(state: ChatState, id: string): GenerationRow {
-  const row = state.generation(id);
-  if (row) return row;
-  throw new LorelogError(
-    "generation_not_found",
-    `The chat "${state.stream.alias}" has no generation "${id}". Begin one.`,
-  );
-}
-
 export async function completeGeneration(
   state: ChatState,
   id: string,
   completion: z.output<typeof completionSchema>,
+  ownRun?: ModelRun,
 ): Promise<Ending> {
   const { runtime } = state;
-  const { finishReason } = completion;
+  const { finishReason, model, usage } = completion;
+  const run = ownRun ?? (model || usage ? { model, usage } : undefined);
   const raw = (completion.blocks ?? [{ type: "text", text: completion.text ?? "" }]).flatMap((block) =>
     block.type === "text" ? splitReasoning(block.text) : block,
   );
@@ -100,7 +89,8 @@ export async function completeGeneration(
     writesBelongTo,
     writes,
     macros: unlessEmpty(macros),
-    diagnostics: unlessEmpty(diagnostics),
+    diagnostics: unlessEmpty([...diagnostics, ...droppedSettings(run)]),
+    run,
   };
   const events = [...(kept ? await rewriteFirstMessage(state, started) : []), ...(placed?.events ?? [])];
   const globals = new Map(
@@ -112,6 +102,12 @@ export async function completeGeneration(
     completed,
     reply: await replyOf(state.with(events), completed, stored),
   };
+}
+
+function droppedSettings({ dropped, connection }: ModelRun = {}): Diagnostic[] {
+  if (!dropped) return [];
+  const message = `The connection "${connection}" refused ${dropped.join(", ")}, so the reply was made without.`;
+  return [{ code: "setting_refused", severity: "warn", message }];
 }
 
 /** A swipe or continuation whose message was deleted meanwhile becomes a message of its own, so that it is not lost. */
@@ -169,18 +165,6 @@ async function rewriteFirstMessage(
   return editedAt > version ? [] : [editEvent(message, firstMessage.text)];
 }
 
-async function replyOf(state: ChatState, completed: Completed, content: Content): Promise<Reply> {
-  const blocks = structuredClone(blocksOf(content));
-  const message = await state.messages.get(completed.reply?.messageId);
-  return {
-    text: textOf(blocks),
-    blocks,
-    finishReason: completed.finishReason,
-    message,
-    diagnostics: completed.diagnostics ?? [],
-  };
-}
-
 /** Completing again with the same answer is a safe retry. */
 async function repeatedCompletion(
   state: ChatState,
@@ -190,19 +174,9 @@ async function repeatedCompletion(
 ): Promise<Ending> {
   const end = await endOf(state, ended);
   if (end.type !== "generation.completed") throw alreadyEnded(id, end);
-  const content = end.data.content ?? (await storedContent(state, end));
+  const content = await storedContent(state, end);
   if (!isDeepStrictEqual(end.data.raw ?? content, raw)) throw alreadyEnded(id, end);
   return { events: [], repeated: true, completed: end.data, reply: await replyOf(state, end.data, content) };
-}
-
-/** The reply is in one of the two events before the completion. */
-async function storedContent(state: ChatState, { version }: RecordedEvent): Promise<Content> {
-  const events = await state.events.pick([version - 1, version - 2]);
-  for (const { type, data } of events.values()) {
-    if (type === "message.added") return data.message.swipes[0] ?? "";
-    if (type === "swipe.added" || type === "message.continued") return data.content;
-  }
-  return "";
 }
 
 /** Ending a generation that has failed or was cancelled changes nothing; one that completed keeps its reply. */
@@ -215,10 +189,6 @@ export async function abandonGeneration(
   const end = await endOf(state, ended);
   if (end.type === "generation.completed") throw alreadyEnded(event.data.id, end);
   return { events: [], repeated: true };
-}
-
-function endOf(state: ChatState, version: number) {
-  return state.events.get(version, "generation.completed", "generation.failed", "generation.cancelled");
 }
 
 function alreadyEnded(id: string, end: Awaited<ReturnType<typeof endOf>>): LorelogError {

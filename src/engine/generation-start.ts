@@ -2,11 +2,16 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { LorelogError } from "../domain/errors.js";
 import type { PromptMessage } from "../domain/generation.js";
+import { samplersSchema } from "../domain/preset.js";
 import { randomId } from "../domain/random-id.js";
 import type { EventData, NewEvent } from "../events/catalogue.js";
+import type { RecordedEvent } from "../events/log.js";
+import { generationKeyTable } from "../projections/chat-setup.js";
 import { builderVersion } from "../prompt/index.js";
+import { idSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
+import { generationState } from "./generation-state.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 import { buildTurn, type Prompt, promptOf, promptOptionsSchema } from "./turn.js";
 
@@ -14,18 +19,38 @@ export const beginOptionsSchema = promptOptionsSchema.extend({
   /** How long the chat stays locked if the generation is never ended, as after a crash. */
   timeoutMs: z.int().positive().max(86_400_000).default(300_000),
   expectedVersion: z.int().min(0).optional(),
+  /** A call with the key of a running or completed generation gets that one. After any other end, it starts anew. */
+  idempotencyKey: idSchema.optional(),
+  /** In place of the preset's, one by one. */
+  samplers: samplersSchema.strict().optional(),
+  /** In place of the preset's limit on the reply. The prompt's budget stays as it is. */
+  maxResponse: z.int().positive().optional(),
 });
-export type BeginOptions = z.input<typeof beginOptionsSchema>;
+type StartOptions = z.output<typeof beginOptionsSchema>;
+
+export interface BeginOptions extends z.input<typeof beginOptionsSchema> {
+  signal?: AbortSignal;
+}
 
 export interface Start extends Decision {
   started: EventData<"generation.started">;
   prompt: Prompt;
+  buildMs: number;
 }
 
-export async function startGeneration(state: ChatState, options: z.output<typeof beginOptionsSchema>): Promise<Start> {
+/** The generation that an idempotency key stands for. */
+export interface Repeat extends Decision {
+  repeated: true;
+  state: ChatState;
+  earlier: RecordedEvent<"generation.started">;
+}
+
+export async function startGeneration(state: ChatState, options: StartOptions): Promise<Start> {
   const { runtime } = state;
   const expired = releaseExpiredLock(state);
+  const buildStart = performance.now();
   const turn = await buildTurn(state.with(expired), options);
+  const buildMs = performance.now() - buildStart;
   const { before, seen, cast, speaker, target, scene, built } = turn;
   const { diagnostics, effects, firstMessageText, timers } = built;
   const { first } = scene.history;
@@ -38,6 +63,9 @@ export async function startGeneration(state: ChatState, options: z.output<typeof
     speaker: speaker?.binding.card.id,
     target: target && { messageId: target.id, swipe: target.swipeIndex },
     quietPrompt: options.quietPrompt,
+    idempotencyKey: options.idempotencyKey,
+    samplers: options.samplers,
+    maxResponse: options.maxResponse,
     seed: scene.seed,
     now: scene.now,
     reads: cast.shelf.versions,
@@ -54,13 +82,38 @@ export async function startGeneration(state: ChatState, options: z.output<typeof
     timers: JSON.stringify(timers) === JSON.stringify(scene.timers) ? undefined : timers,
   };
   const events: NewEvent[] = [...expired, ...before.events, { type: "generation.started", data: started }];
-  return { events, globalWrites: before.globalWrites, started, prompt: promptOf(turn) };
+  return { events, globalWrites: before.globalWrites, started, prompt: requestOf(promptOf(turn), started), buildMs };
+}
+
+/** A preset's prefill starts a new reply of the character, and nothing else. */
+export function requestOf(prompt: Prompt, { type, samplers = {}, maxResponse }: Start["started"]): Prompt {
+  const { prefill: _, ...unfilled } = prompt.samplers;
+  const ofPreset = type === "normal" || type === "regenerate" || type === "swipe" ? prompt.samplers : unfilled;
+  const given = Object.fromEntries(Object.entries(samplers).filter(([, value]) => value !== undefined));
+  return { ...prompt, samplers: { ...ofPreset, ...given }, maxResponse: maxResponse ?? prompt.maxResponse };
+}
+
+export async function repeatedStart(state: ChatState, options: StartOptions): Promise<Repeat | undefined> {
+  const { idempotencyKey: key, type, quietPrompt } = options;
+  if (key === undefined) return undefined;
+  const version = (await state.view(state.runtime.views.setup)).get(generationKeyTable, key) ?? 0;
+  // A fork has copies of its source's generations, but its keys are its own.
+  if (version <= (state.setup.forks?.at(-1)?.version ?? 0)) return undefined;
+  const earlier = await state.events.get(version, "generation.started");
+  if (earlier.data.type !== type || earlier.data.quietPrompt !== quietPrompt) {
+    throw new LorelogError(
+      "id_conflict",
+      `The idempotency key "${key}" was used for a different generation in this chat. Use a new key for each.`,
+    );
+  }
+  const { status } = await generationState(state, earlier.data.id);
+  return status === "running" || status === "completed" ? { events: [], repeated: true, state, earlier } : undefined;
 }
 
 function releaseExpiredLock({ openGeneration: open, runtime, stream }: ChatState): NewEvent[] {
   if (!open) return [];
   if (open.expiresAt <= runtime.clock())
-    return [{ type: "generation.failed", data: { id: open.id, reason: "It expired." } }];
+    return [{ type: "generation.failed", data: { id: open.id, reason: "It expired.", code: "expired" } }];
   throw new LorelogError(
     "generation_in_progress",
     `The chat "${stream.alias}" is busy with the generation ${open.id}. Complete or cancel it, or wait until ${new Date(open.expiresAt).toISOString()}.`,

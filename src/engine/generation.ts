@@ -1,118 +1,183 @@
-import type { MacroRun } from "../domain/build-record.js";
+import { z } from "zod";
 import { LorelogError, messageOf } from "../domain/errors.js";
-import type { GenerationType } from "../domain/generation.js";
-import type { Block } from "../domain/message.js";
+import type { FinishReason, ModelRun, ToolUse } from "../domain/generation.js";
+import { type Block, contentOf, textOf } from "../domain/message.js";
 import type { Stream } from "../events/stream.js";
-import { askModel } from "../llm/answer.js";
+import { appendBlock } from "../llm/answer.js";
 import type { Model } from "../llm/model.js";
-import { parseArgument } from "./arguments.js";
-import { runCommand } from "./chat-command.js";
-import {
-  abandonGeneration,
-  type Completion,
-  completeGeneration,
-  completionSchema,
-  type Ending,
-  type Reply,
-} from "./generation-end.js";
-import { type BeginOptions, beginOptionsSchema, type Start, startGeneration } from "./generation-start.js";
+import { runToolLoop, type Tool } from "../llm/tool-loop.js";
+import { idSchema, parseArgument } from "./arguments.js";
+import type { ChatState } from "./chat-state.js";
+import { type BegunGeneration, beginGeneration } from "./generation-begin.js";
+import { abandon, complete, readGeneration, reasonOf } from "./generation-handle.js";
+import type { BeginOptions } from "./generation-start.js";
+import type { Reply } from "./generation-state.js";
+import { watchGeneration } from "./generation-watch.js";
+import { messageIdTaken } from "./message-commands.js";
 import type { Runtime } from "./runtime.js";
-import type { Prompt } from "./turn.js";
 
-/** A generation that holds its chat's lock until one of these three ends it. Any process may do so. */
-export interface Generation {
-  readonly id: string;
-  /** Runs the post-gen macros, and stores the reply with the generation's writes. Repeating it is a safe retry. */
-  complete(completion: Completion): Promise<Reply>;
-  /** Frees the chat, and leaves no reply and no writes. */
-  fail(reason?: unknown): Promise<void>;
-  cancel(): Promise<void>;
-}
+export { type BegunGeneration, beginGeneration } from "./generation-begin.js";
+export { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
 
-export interface BegunGeneration extends Generation {
-  readonly type: GenerationType;
-  readonly prompt: Prompt;
-  readonly expiresAt: number;
-}
-
-export interface GenerateOptions extends BeginOptions {
+const ownOptionsSchema = z.object({
   /** The host's id for the reply. */
-  messageId?: string;
-  /** In place of the engine's model. */
+  messageId: idSchema.optional(),
+  /** The name of one of the engine's connections. */
+  connection: idSchema.optional(),
+  /** After an abort or a failure, store the text that has come, with the finish reason `cancelled` or `error`. */
+  keepPartial: z.boolean().optional(),
+});
+
+export interface GenerateOptions extends BeginOptions, z.input<typeof ownOptionsSchema> {
+  /** In place of a connection. */
   model?: Model;
+  /** The host's own, beside those of the chat. */
+  tools?: readonly Tool[];
+  /** Called when the chat is locked and the prompt built. */
+  onStart?: (generation: BegunGeneration) => void;
   /** Gets the model's raw output as it comes. The result has the final form. */
   onChunk?: (chunk: Block) => void;
+  onToolUse?: (use: ToolUse) => void;
   /** Aborting cancels the generation, and rejects with the signal's reason. */
   signal?: AbortSignal;
 }
 
-const longestReason = 2000;
+export interface Generated extends Reply, Pick<BegunGeneration, "prompt" | "buildMs" | "repeated"> {}
 
-/** `call` guards each public call; `generate` is one call as a whole, so that closing waits for its end. */
-export function generationHandle(
-  runtime: Runtime,
-  stream: Stream,
-  id: string,
-  call = runtime.call.bind(runtime),
-): Generation {
-  const abandon = (event: Parameters<typeof abandonGeneration>[1]) =>
-    call(async () => void (await runCommand(runtime, stream, (state) => abandonGeneration(state, event))));
-  return {
-    id,
-    complete: (completion) =>
-      call(async () => {
-        const parsed = parseArgument(completionSchema, completion, "completion");
-        const { decision } = await runCommand(runtime, stream, (state) => completeGeneration(state, id, parsed));
-        const { completed, reply, repeated } = decision as Ending;
-        if (!repeated) publishLogs(runtime, stream, completed.macros);
-        return reply;
-      }),
-    fail: (reason = "No reason was given.") =>
-      abandon({ type: "generation.failed", data: { id, reason: messageOf(reason).slice(0, longestReason) } }),
-    cancel: () => abandon({ type: "generation.cancelled", data: { id } }),
+/** One call of `generate`, from the moment that it has a generation. */
+interface Call {
+  runtime: Runtime;
+  stream: Stream;
+  options: GenerateOptions;
+  begun: BegunGeneration;
+  /** Aborts, with the error to report, when the caller, the engine's closing, the lock's expiry or `cancel` says so. */
+  signal: AbortSignal;
+}
+
+export async function generate(runtime: Runtime, stream: Stream, options: GenerateOptions): Promise<Generated> {
+  const { messageId, connection, keepPartial, model, tools = [], onStart, onChunk, onToolUse, ...rest } = options;
+  parseArgument(ownOptionsSchema, { messageId, connection, keepPartial }, "options");
+  const name = model ? undefined : runtime.models.nameOf(connection, stream.owner);
+  const client = model ?? runtime.models.get(name, stream.owner);
+  const beforeStart = (state: ChatState) => {
+    if (messageId !== undefined && state.messages.row(messageId)) throw messageIdTaken(state, messageId);
   };
-}
-
-export async function beginGeneration(
-  runtime: Runtime,
-  stream: Stream,
-  options: BeginOptions,
-): Promise<BegunGeneration> {
-  const parsed = parseArgument(beginOptionsSchema, options, "options");
-  const { decision } = await runCommand(runtime, stream, (state) => startGeneration(state, parsed), parsed);
-  const { started, prompt } = decision as Start;
-  publishLogs(runtime, stream, started.build.macros);
-  return { ...generationHandle(runtime, stream, started.id), type: started.type, expiresAt: started.expiresAt, prompt };
-}
-
-export async function generate(
-  runtime: Runtime,
-  stream: Stream,
-  options: GenerateOptions,
-): Promise<Reply & { prompt: Prompt }> {
-  const { messageId, model = runtime.models.get(), onChunk, signal: callerSignal, ...beginOptions } = options;
-  callerSignal?.throwIfAborted();
-  const { id, prompt } = await beginGeneration(runtime, stream, beginOptions);
-  const generation = generationHandle(runtime, stream, id, (work) => work());
-  const signal = callerSignal ? AbortSignal.any([callerSignal, runtime.closing]) : runtime.closing;
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const unlink = [
+    link(options.signal, () => stopping.abort(options.signal?.reason)),
+    link(runtime.closing, () => stopping.abort(closed())),
+  ];
   try {
-    const { messages, maxResponse, samplers } = prompt;
-    const { blocks, finishReason } = await askModel(model, { messages, maxResponse, samplers, signal }, { onChunk });
-    return { ...(await generation.complete({ blocks, finishReason, messageId })), prompt };
-  } catch (error) {
-    // The first error is the one to report; if this fails too, the lock expires.
-    await (signal.aborted ? generation.cancel() : generation.fail(error)).catch(() => {});
-    callerSignal?.throwIfAborted();
-    if (signal.aborted) throw new LorelogError("engine_closed", "The engine was closed during the generation.");
-    if (error instanceof LorelogError) throw error;
-    throw new LorelogError("model_failed", `The model failed: ${messageOf(error)}. Nothing was stored; try again.`, {
-      cause: error,
-    });
+    for (;;) {
+      const begun = await beginGeneration(runtime, stream, { ...rest, signal }, beforeStart);
+      const call = { runtime, stream, options, begun, signal };
+      const reply = await (begun.repeated ? awaitReply(call) : askAndStore(call, client, name, tools, stopping));
+      if (reply) return { ...reply, prompt: begun.prompt, buildMs: begun.buildMs, repeated: begun.repeated };
+    }
+  } finally {
+    for (const undo of unlink) undo();
   }
 }
 
-export function publishLogs(runtime: Runtime, { owner, alias }: Stream, runs: readonly MacroRun[] = []): void {
-  for (const { item, logs = [] } of runs) {
-    for (const text of logs) runtime.macroLog$.next({ owner, chat: alias, item, text });
+/** `AbortSignal.any` would leave a trace of every call on the engine's long-lived signal. */
+function link(signal: AbortSignal | undefined, onAbort: () => void): () => void {
+  if (signal?.aborted) onAbort();
+  signal?.addEventListener("abort", onAbort, { once: true });
+  return () => signal?.removeEventListener("abort", onAbort);
+}
+
+async function askAndStore(
+  call: Call,
+  model: Model,
+  connection: string | undefined,
+  tools: readonly Tool[],
+  stopping: AbortController,
+): Promise<Reply> {
+  const { runtime, stream, options, begun, signal } = call;
+  const { id, prompt } = begun;
+  const run: ModelRun = { connection };
+  const blocks: Block[] = [];
+  const store = (finishReason: FinishReason) =>
+    complete(runtime, stream, id, { blocks, finishReason, messageId: options.messageId }, run);
+  let expired = false;
+  const stopWatching = watchGeneration(runtime, stream, begun, (how) => {
+    expired = how === "expired";
+    stopping.abort(expired ? tooSlow() : endedElsewhere(id));
+  });
+  try {
+    options.onStart?.(begun);
+    const { messages, maxResponse, samplers } = prompt;
+    const onChunk = (chunk: Block) => {
+      appendBlock(blocks, chunk);
+      options.onChunk?.(chunk);
+    };
+    const request = { messages, maxResponse, samplers, tools, signal, run, onChunk, onToolUse: options.onToolUse };
+    const { finishReason } = await runToolLoop(model, request).finally(stopWatching);
+    if (textOf(blocks).trim() === "") throw noText(finishReason, blocks);
+    return await store(finishReason);
+  } catch (thrown) {
+    stopWatching();
+    const cancelled = signal.aborted && !expired;
+    const error = signal.aborted ? signal.reason : asFailure(thrown);
+    const spoke = textOf(blocks).trim() !== "";
+    const kept = options.keepPartial && spoke && (await store(cancelled ? "cancelled" : "error").catch(() => {}));
+    if (kept) return kept;
+    const data = { id, run, partial: blocks.length > 0 ? contentOf(blocks) : undefined };
+    const event = cancelled
+      ? ({ type: "generation.cancelled", data } as const)
+      : ({ type: "generation.failed", data: { ...data, code: error.code, reason: reasonOf(error) } } as const);
+    // The first error is the one to report; if this fails too, the lock expires.
+    await abandon(runtime, stream, event).catch(() => {});
+    throw error;
   }
+}
+
+/** For a retry. It gives nothing when the earlier attempt came to nothing, and so can be made anew. */
+async function awaitReply({ runtime, stream, options, begun, signal }: Call): Promise<Reply | undefined> {
+  options.onStart?.(begun);
+  let state = await readGeneration(runtime, stream, begun.id);
+  if (state.status === "running") {
+    const undo: (() => void)[] = [];
+    await new Promise<unknown>((resolve) => {
+      undo.push(
+        watchGeneration(runtime, stream, begun, resolve),
+        link(signal, () => resolve(undefined)),
+      );
+    });
+    for (const stop of undo) stop();
+    signal.throwIfAborted();
+    state = await readGeneration(runtime, stream, begun.id);
+  }
+  // Whoever cancelled it did not want another in its place.
+  if (state.status === "cancelled") throw endedElsewhere(begun.id);
+  for (const block of state.reply?.blocks ?? []) options.onChunk?.({ ...block });
+  return state.reply;
+}
+
+function noText(finishReason: FinishReason, blocks: readonly Block[]): LorelogError {
+  if (finishReason === "content_filter") {
+    return new LorelogError("model_refused", "The model refused to answer. Change the message, or use another model.");
+  }
+  const said = textOf(blocks, "think") === "" ? "The model's reply was empty" : "The model gave reasoning but no reply";
+  const cure = finishReason === "length" ? "It ran out of tokens: raise the preset's reply length." : "Try again.";
+  return new LorelogError("model_empty", `${said}. ${cure}`);
+}
+
+function asFailure(error: unknown): LorelogError {
+  if (error instanceof LorelogError) return error;
+  const message = `The generation failed: ${messageOf(error).replace(/\.$/, "")}. No reply was stored; try again.`;
+  return new LorelogError("model_failed", message, { cause: error });
+}
+
+function tooSlow(): LorelogError {
+  return new LorelogError("model_timeout", "The reply was not finished in time. Try again, or raise timeoutMs.");
+}
+
+function endedElsewhere(id: string): LorelogError {
+  return new LorelogError("generation_ended", `The generation ${id} was ended by another call. Begin another.`);
+}
+
+function closed(): LorelogError {
+  return new LorelogError("engine_closed", "The engine was closed during the generation. Open another, and retry.");
 }

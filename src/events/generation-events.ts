@@ -1,8 +1,13 @@
 import { z } from "zod";
 import { buildRecordSchema, macroRunSchema } from "../domain/build-record.js";
-import { finishReasonSchema, generationTypeSchema } from "../domain/generation.js";
+import { finishReasonSchema, generationTypeSchema, modelRunSchema } from "../domain/generation.js";
 import { contentSchema } from "../domain/message.js";
+import { samplersSchema } from "../domain/preset.js";
 import { diagnostics, event, id, swipe, timers, writes } from "./event-definition.js";
+
+const run = modelRunSchema.optional();
+/** What the model had said by then. */
+const partial = contentSchema.optional();
 
 /** In a chat's stream. */
 export const generationEvents = {
@@ -16,6 +21,10 @@ export const generationEvents = {
     /** The reply that is replaced, swiped or continued. */
     target: z.object(swipe).optional(),
     quietPrompt: z.string().optional(),
+    idempotencyKey: z.string().optional(),
+    /** What the caller set in place of the preset's. */
+    samplers: samplersSchema.optional(),
+    maxResponse: z.number().optional(),
     seed: z.number(),
     now: z.number(),
     /** The version of every other stream that the build read. */
@@ -44,7 +53,9 @@ export const generationEvents = {
     writes,
     macros: z.array(macroRunSchema).optional(),
     diagnostics,
+    run,
   }),
-  "generation.failed": event({ id, reason: z.string() }),
-  "generation.cancelled": event({ id }),
+  /** `code` is an error code, or "expired" when the next generation took over its lock. */
+  "generation.failed": event({ id, reason: z.string(), code: z.string().optional(), partial, run }),
+  "generation.cancelled": event({ id, partial, run }),
 };

@@ -33,6 +33,8 @@ export interface GenerationRow {
 export const setupTable = table<Setup>("setup");
 export const openGenerationTable = table<OpenGeneration>("open");
 export const generationTable = table<GenerationRow>("g");
+/** The version of the latest generation that began with each idempotency key. */
+export const generationKeyTable = table<number>("k");
 
 function change(view: ViewDraft, changes: (setup: Setup) => Partial<Setup>): void {
   const setup = view.require(setupTable);
@@ -62,7 +64,8 @@ export const chatSetup: Projection = {
     "chat.bound": (view, { bindings }) => change(view, (setup) => ({ bindings: { ...setup.bindings, ...bindings } })),
     "chat.configured": (view, { settings }) =>
       change(view, (setup) => ({ settings: mergeSettings(setup.settings, settings) })),
-    "generation.started": (view, { id, expiresAt }, { version }) => {
+    "generation.started": (view, { id, expiresAt, idempotencyKey }, { version }) => {
+      if (idempotencyKey !== undefined) view.put(generationKeyTable, idempotencyKey, version);
       view.put(generationTable, id, { started: version });
       view.put(openGenerationTable, "", { id, expiresAt, setup: view.require(setupTable) });
     },

@@ -1,0 +1,59 @@
+import type { GenerationType } from "../domain/generation.js";
+import type { Stream } from "../events/stream.js";
+import { parseArgument } from "./arguments.js";
+import { runCommand } from "./chat-command.js";
+import type { ChatState } from "./chat-state.js";
+import { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
+import {
+  type BeginOptions,
+  beginOptionsSchema,
+  type Repeat,
+  repeatedStart,
+  requestOf,
+  type Start,
+  startGeneration,
+} from "./generation-start.js";
+import { rebuild } from "./replay/rebuild.js";
+import type { Runtime } from "./runtime.js";
+import { type Prompt, promptOf } from "./turn.js";
+
+export interface BegunGeneration extends Generation {
+  readonly type: GenerationType;
+  readonly prompt: Prompt;
+  readonly expiresAt: number;
+  /** How long the prompt took to build. */
+  readonly buildMs?: number;
+  /** An earlier call with this idempotency key began it. */
+  readonly repeated?: true;
+}
+
+/** `beforeStart` sees the chat that a new generation would start on, and may refuse it. */
+export async function beginGeneration(
+  runtime: Runtime,
+  stream: Stream,
+  { signal, ...options }: BeginOptions,
+  beforeStart?: (state: ChatState) => void | Promise<void>,
+): Promise<BegunGeneration> {
+  const parsed = parseArgument(beginOptionsSchema, options, "options");
+  const decide = async (state: ChatState): Promise<Start | Repeat> => {
+    signal?.throwIfAborted();
+    const repeat = await repeatedStart(state, parsed);
+    if (repeat) return repeat;
+    await beforeStart?.(state);
+    return startGeneration(state, parsed);
+  };
+  const outcome = await runCommand(runtime, stream, decide, { expectedVersion: parsed.expectedVersion });
+  const decision = outcome.decision as Start | Repeat;
+  const { id, type, expiresAt, build } = "earlier" in decision ? decision.earlier.data : decision.started;
+  const begun = { ...generationHandle(runtime, stream, id), type, expiresAt };
+  if ("earlier" in decision) return { ...begun, prompt: await earlierPrompt(decision), repeated: true };
+  publishLogs(runtime, stream, build.macros);
+  return { ...begun, prompt: decision.prompt, buildMs: decision.buildMs };
+}
+
+/** Running the macros again gives their writes too; their record serves when one ends otherwise this time. */
+async function earlierPrompt({ state, earlier }: Repeat): Promise<Prompt> {
+  const live = await rebuild(state, earlier, { scripts: "live" });
+  const turn = live.exact ? live : await rebuild(state, earlier, { scripts: "recorded" });
+  return requestOf({ ...promptOf(turn), diagnostics: earlier.data.build.diagnostics ?? [] }, earlier.data);
+}
