@@ -12,15 +12,9 @@ import { type ChatInfo, type ChatSnapshot, infoOf, snapshotOf } from "./chat-sna
 import { ChatState } from "./chat-state.js";
 import type { FeedOptions, LogEvent } from "./feed.js";
 import { readChatEvents } from "./feed.js";
-import {
-  type BegunGeneration,
-  beginGeneration,
-  type GenerateOptions,
-  type Generation,
-  generate,
-  generationHandle,
-  publishLogs,
-} from "./generation.js";
+import { type Generated, type GenerateOptions, generate } from "./generation.js";
+import { type BegunGeneration, beginGeneration } from "./generation-begin.js";
+import { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
 import type { BeginOptions } from "./generation-start.js";
 import {
   addMessage,
@@ -190,7 +184,7 @@ export class Chat {
   }
 
   /** A whole generation with the engine's model. */
-  generate(options: GenerateOptions = {}): ReturnType<typeof generate> {
+  generate(options: GenerateOptions = {}): Promise<Generated> {
     return this.#runtime.call(() => generate(this.#runtime, this.#stream, options));
   }
 

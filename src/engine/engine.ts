@@ -4,6 +4,7 @@ import { defaultOwner } from "../domain/asset.js";
 import type { Diagnostic } from "../domain/diagnostic.js";
 import { LorelogError } from "../domain/errors.js";
 import { type FileInput, readAnyFile } from "../formats/index.js";
+import type { ConnectionInfo } from "../llm/models.js";
 import { checkAsset } from "../prompt/index.js";
 import { type Access, actingOwner } from "./access.js";
 import { fileSchema, idSchema, parseArgument } from "./arguments.js";
@@ -11,6 +12,7 @@ import { AssetCollection, CardCollection } from "./asset-collection.js";
 import { ChatCollection } from "./chat-collection.js";
 import { type FeedOptions, type LogEvent, liveEvents, readEvents } from "./feed.js";
 import type { FileOutcome, PathImportOptions } from "./file-batch.js";
+import { type UsageReport, usageOf } from "./generation-usage.js";
 import { Globals } from "./globals.js";
 import { Operations } from "./operations/operations.js";
 import { importPaths } from "./path-import.js";
@@ -52,6 +54,16 @@ export class OwnerView {
   /** The stored events, at the reader's own pace. */
   events(options: FeedOptions = {}): AsyncIterable<LogEvent> {
     return readEvents(this.#access, options);
+  }
+
+  /** Tokens spent by the chats in view, as their providers counted them. */
+  usage(): Promise<UsageReport> {
+    return usageOf(this.#access);
+  }
+
+  /** The names that `generate({ connection })` takes. */
+  connections(): ConnectionInfo[] {
+    return this.#access.runtime.models.list(this.#access.owner);
   }
 
   /** Finds a file's macro syntax errors, unknown placeholders and invalid regexes. It runs and stores nothing. */
