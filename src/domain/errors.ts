@@ -33,6 +33,7 @@ export type ErrorCode =
   | "model_unauthorized"
   | "no_reply"
   | "nothing_to_undo"
+  | "owner_not_found"
   | "page_unsupported"
   | "prompt_too_large"
   | "sandbox_unavailable"
