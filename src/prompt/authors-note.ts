@@ -1,6 +1,6 @@
 import { withText } from "./lineage.js";
 import type { PlacedLore } from "./lore/placement.js";
-import { joinPieces, type Piece, pieceOf } from "./piece.js";
+import { joinEntries, joinPieces, type Piece, pieceOf } from "./piece.js";
 import type { Scene } from "./scene.js";
 import { admit } from "./sealed-text.js";
 
@@ -22,7 +22,7 @@ export function dueNote({ settings: { note }, history, speaker }: Scene): Piece 
 /** Puts lore around the note, and the persona around that. When the note is not due, they are lost with it. */
 export function wrapNote(note: Piece | undefined, lore: PlacedLore, persona: Piece, scene: Scene): Piece {
   if (!note) return joinPieces([]);
-  const whole = joinPieces([joinPieces(lore.at("note-top")), note, joinPieces(lore.at("note-bottom"))]);
+  const whole = joinPieces([joinEntries(lore.at("note-top")), note, joinEntries(lore.at("note-bottom"))]);
   const { text } = whole;
   const wrapped = withText(whole, text.slice(text.startsWith("\n") ? 1 : 0, text.endsWith("\n") ? -1 : undefined));
   if (persona.text && scene.persona.position === "note-top") return joinPieces([persona, wrapped]);

@@ -133,7 +133,7 @@ function postItemsOf({ macros, scene }: Workspace, scan: LoreScan, draft: Draft)
   if (waiting.size === 0) return [];
   const joined = scene.group?.map(({ card }) => card) ?? [];
   const sources = piecesOf(draft).flatMap((piece) => piece.sources);
-  // An entry or depth prompt with nothing but a block has no text to be placed, and members' fields travel as one.
+  // An entry may be placed nowhere, and members' fields travel as one.
   const unplaced = [
     ...scan.active.map(({ candidate }) => candidate.item.id),
     ...[...joined, ...(scene.speaker ? [scene.speaker] : [])].flatMap((card) =>

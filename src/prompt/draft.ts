@@ -1,9 +1,8 @@
 import { dueNote, wrapNote } from "./authors-note.js";
 import { type CardFields, withoutReturns } from "./card-fields.js";
-import { exampleBlocks } from "./examples.js";
 import { type Derived, joined, withText } from "./lineage.js";
 import type { PlacedLore } from "./lore/placement.js";
-import { type Injection, joinPieces, type Piece, type PlacedPrompt, pieceOf, planText } from "./piece.js";
+import { type Injection, joinEntries, type Piece, type PlacedPrompt, pieceOf, planText } from "./piece.js";
 import type { Pass } from "./placeholders/definition.js";
 import type { Slot, TextMarker } from "./plan.js";
 import type { Workspace } from "./workspace.js";
@@ -38,9 +37,7 @@ function examplePieces(workspace: Workspace, { card, lore }: Ingredients): Piece
   const before = lore.at("before-examples").map(again).reverse();
   const after = lore.at("after-examples").map(again);
   const all = [...before, cardPiece(workspace, "examples", card.get("examples")), ...after];
-  return workspace.scene.settings.examples === "stripped"
-    ? []
-    : all.filter(({ text }) => exampleBlocks(text).length > 0);
+  return workspace.scene.settings.examples === "stripped" ? [] : all;
 }
 
 function markerPieces(
@@ -53,7 +50,7 @@ function markerPieces(
     return cardPiece(workspace, field, value.text && format.text ? workspace.expandPiece(format) : value);
   };
   const loreAt = (position: "before-character" | "after-character"): Piece => {
-    const [entries, format] = [joinPieces(lore.at(position)), planText(plan, "loreFormat")];
+    const [entries, format] = [joinEntries(lore.at(position)), planText(plan, "loreFormat")];
     if (!entries.text || !format.text.trim()) return entries;
     const parts = format.text.split(/(\{0\})/).map((part) => (part === "{0}" ? entries : withText(format, part)));
     return { sources: entries.sources, ...joined(parts) };

@@ -31,6 +31,15 @@ export function planText({ texts }: Plan, id: keyof Plan["texts"]): Piece {
   return pieceOf({ kind: "prompt", id }, admit(texts[id]));
 }
 
+/** Empty entries add no line, but still count as sources: their `<%% %%>` blocks run at this place. */
+export function joinEntries(entries: readonly Piece[]): Piece {
+  const { text, lineage } = joined(
+    entries.filter((entry) => entry.text),
+    "\n",
+  );
+  return { sources: entries.flatMap(({ sources }) => sources), text, lineage };
+}
+
 export function joinPieces(pieces: readonly Piece[]): Piece {
   const { text, lineage } = joined(pieces, "\n");
   return { sources: pieces.flatMap(({ sources }) => sources), text, lineage };

@@ -77,8 +77,9 @@ function builtInPrompt(id: string): PresetPrompt {
 function placeOf(prompt: PresetPrompt, repeated: boolean): Slot["place"] {
   const { id, depth, order } = prompt;
   if (prompt.inChat && id !== "chatHistory" && id !== "dialogueExamples") {
-    // Deliberate, as in SillyTavern: an in-chat prompt gets no default role or depth, and is lost without them.
-    const complete = prompt.role && depth !== undefined && Number.isInteger(depth) && depth >= 0 && depth <= maxDepth;
+    // Deliberate, as in SillyTavern: in the chat only a marker has a default role, and none has a default depth.
+    const hasRole = prompt.role !== undefined || textMarkers.has(id);
+    const complete = hasRole && depth !== undefined && Number.isInteger(depth) && depth >= 0 && depth <= maxDepth;
     return complete ? { depth, order } : "nowhere";
   }
   // Deliberate too: an author's own prompt is sent only if it says that it is not built in.

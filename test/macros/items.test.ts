@@ -85,7 +85,7 @@ describe("post-gen", () => {
   test("TAI.vars and store writes reach it from pre-gen, and locals do not", async () => {
     const pre = '<% var local = 1; TAI.vars.set("a", "var"); TAI.store.chat.set("b", "store") %>';
     const chat = await chatWithPrompt([pre, append('[TAI.vars.get("a"), TAI.store.chat.get("b"), typeof local]')]);
-    expect((await reply(chat, "normal", "Got ")).text).toBe("Got var,store,undefined");
+    expect((await reply(chat, "normal", "Got:")).text).toBe("Got:var,store,undefined");
   });
 
   test("TAI.vars does not reach the next generation", async () => {

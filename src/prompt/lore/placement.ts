@@ -1,7 +1,7 @@
 import type { LorePosition } from "../../domain/lorebook.js";
 import { cached } from "../caches.js";
 import type { Derived, Lineage } from "../lineage.js";
-import { type Injection, joinPieces, type Piece } from "../piece.js";
+import { type Injection, joinEntries, type Piece } from "../piece.js";
 import { type Chains, withoutPlaceholders } from "../regex/chain.js";
 import type { Rewrite, Rewriter } from "../regex/rewriter.js";
 import { seal, sealStart } from "../sealed-text.js";
@@ -9,7 +9,7 @@ import { byDescendingOrder, type Candidate } from "./catalogue.js";
 import type { ActiveEntry } from "./scan.js";
 
 export interface PlacedLore {
-  /** In ascending order; ties in reverse order of activation. */
+  /** Empty ones too, in ascending order; ties in reverse order of activation. */
   at(position: LorePosition): Piece[];
   readonly injections: readonly Injection[];
   readonly outlets: ReadonlyMap<string, Derived>;
@@ -53,7 +53,7 @@ export async function placeLore(
   for (const placed of entries)
     if (placed.rewrites) placed.lineage = { input: placed.content, rewrites: placed.rewrites };
   for (const placed of fromWeb) placed.text = sealStart(seal(placed.text));
-  const ascending = entries.filter(({ text }) => text).reverse();
+  const ascending = entries.reverse();
   const at = (position: LorePosition) => ascending.filter(({ entry }) => entry.position === position);
 
   const injections = new Map<string, Pick<Injection, "depth" | "role"> & { pieces: Piece[] }>();
@@ -68,7 +68,7 @@ export async function placeLore(
   }
   return {
     at,
-    injections: Array.from(injections.values(), ({ pieces, ...place }) => ({ ...place, ...joinPieces(pieces) })),
-    outlets: new Map(Array.from(outlets, ([name, pieces]) => [name, joinPieces(pieces)])),
+    injections: Array.from(injections.values(), ({ pieces, ...place }) => ({ ...place, ...joinEntries(pieces) })),
+    outlets: new Map(Array.from(outlets, ([name, pieces]) => [name, joinEntries(pieces)])),
   };
 }
