@@ -28,6 +28,7 @@ import {
 import { messagePage } from "./message-page.js";
 import { Replay } from "./replay/replay.js";
 import type { Runtime } from "./runtime.js";
+import { ChatSearch } from "./search/chat-search.js";
 import { Shelf } from "./shelf.js";
 import { hostWrite } from "./store-commands.js";
 import { buildTurn, type Prompt, type PromptOptions, promptOf, promptOptionsSchema } from "./turn.js";
@@ -50,6 +51,7 @@ export class Chat {
   readonly store: VariableStore;
   /** The chat's past: its timeline, and why each prompt was what it was. */
   readonly replay: Replay;
+  readonly search: ChatSearch;
   readonly #runtime: Runtime;
   readonly #stream: Stream;
 
@@ -59,6 +61,7 @@ export class Chat {
     this.#runtime = runtime;
     this.#stream = stream;
     this.replay = new Replay((read) => this.#read(read));
+    this.search = new ChatSearch(runtime, stream);
     this.store = variableStore(
       runtime,
       async () => (await ChatState.latest(runtime, stream)).store(),

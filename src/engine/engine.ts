@@ -17,6 +17,7 @@ import { Globals } from "./globals.js";
 import { Operations } from "./operations/operations.js";
 import { importPaths } from "./path-import.js";
 import { type EngineOptions, type MacroLogLine, Runtime } from "./runtime.js";
+import { SearchTools } from "./search/search-tools.js";
 import { Layers } from "./stacks/layers.js";
 import { Stacks } from "./stacks/stacks.js";
 import { Tokens } from "./tokens.js";
@@ -27,6 +28,7 @@ export class OwnerView {
   readonly presets: AssetCollection<"preset">;
   readonly cards: CardCollection;
   readonly lorebooks: AssetCollection<"lorebook">;
+  readonly searchTools: SearchTools;
   readonly layers: Layers;
   readonly stacks: Stacks;
   /** For the administrator, these are the globals of the owner "default". */
@@ -44,6 +46,7 @@ export class OwnerView {
     this.presets = new AssetCollection(access, "preset");
     this.cards = new CardCollection(access, "card");
     this.lorebooks = new AssetCollection(access, "lorebook");
+    this.searchTools = new SearchTools(access);
     this.layers = new Layers(access);
     this.stacks = new Stacks(access);
     this.globals = new Globals(runtime, owner ?? defaultOwner);

@@ -12,6 +12,7 @@ import { globalBookTable, globalRegexTable } from "../projections/library.js";
 import type { History, Member, Plan, Scene } from "../prompt/index.js";
 import type { ChatState } from "./chat-state.js";
 import { boundPlan } from "./plans.js";
+import { webBook } from "./search/web-book.js";
 import type { Shelf } from "./shelf.js";
 
 export interface BoundMember extends Member {
@@ -82,6 +83,7 @@ export async function loadScene(state: ChatState, cast: Cast, moment: Moment): P
       persona: await linkedBooks(shelf, persona.book),
       character: speaker ? [...(await cardBooks(shelf, speaker.card)), ...(await books(speaker.binding.books))] : [],
       global: await books(shelf.own(globalBookTable) ?? []),
+      web: await webBook(state),
     },
     globalRegexScripts: shelf.own(globalRegexTable) ?? noScripts,
     history,

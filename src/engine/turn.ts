@@ -13,6 +13,7 @@ import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
 import { joinDecisions, openCast, openImportedChat, storeMessage } from "./message-commands.js";
 import { type BoundMember, type Cast, loadCast, loadScene, newSeed } from "./scene.js";
+import { placeWebBook } from "./search/web-book.js";
 import type { Shelf } from "./shelf.js";
 import { nextSpeaker } from "./speaker.js";
 
@@ -71,7 +72,7 @@ export async function buildTurn(
 ): Promise<Turn> {
   const { type, quietPrompt, seed = newSeed(), now = state.runtime.clock() } = options;
   const cast = shelf ? await loadCast(shelf, state.setup) : await openCast(state);
-  let before = await openImportedChat(state, cast);
+  let before = joinDecisions(await openImportedChat(state, cast), await placeWebBook(state));
   const opened = state.with(before.events);
   const target = await targetOf(opened, type);
   let seen = withoutReplaced(opened, type, target?.id);
