@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { Observable } from "rxjs";
+import type { Observable } from "rxjs";
 import { sharedOwner } from "../domain/asset.js";
 import type { NewEvent } from "../events/catalogue.js";
 import { followFeed } from "../events/follow.js";
 import { type Cursor, type FeedEvent, type RecordedEvent, readPages } from "../events/log.js";
 import type { Stream, StreamKind } from "../events/stream.js";
 import type { Access } from "./access.js";
+import { pulled } from "./guarded-observable.js";
 import type { Runtime } from "./runtime.js";
 
 /** An event, with the chat, asset or owner that it happened to. */
@@ -61,9 +62,22 @@ export async function* readEvents(
     if (follow ? end.aborted : signal?.aborted) return;
     const stream = streams.get(event.stream) ?? (await runtime.call(() => runtime.log.stream(event.stream)));
     streams.set(event.stream, stream);
-    if (stream && (owner === undefined || stream.owner === owner || stream.owner === sharedOwner))
-      yield logEvent(stream, event);
+    if (stream && isVisible(stream, owner)) yield logEvent(stream, event);
   }
+}
+
+function isVisible(stream: Stream, owner: string | undefined): boolean {
+  return owner === undefined || (!grantsAccess(stream) && (stream.owner === owner || stream.owner === sharedOwner));
+}
+
+/** An API token's stream is the administrator's alone, and never leaves by an export. */
+export function grantsAccess({ kind }: { kind: string }): boolean {
+  return kind === "token";
+}
+
+/** The cursor behind which only new events come. */
+export function feedEnd({ runtime }: Access): Promise<Cursor> {
+  return runtime.call(() => runtime.log.feedEnd());
 }
 
 export async function* readChatEvents(
@@ -86,17 +100,7 @@ export async function* readChatEvents(
 
 /** Each subscriber reads the log for itself, from the moment that it subscribes. */
 export function liveEvents(access: Access): Observable<LogEvent> {
-  return new Observable((subscriber) => {
-    const unsubscribed = new AbortController();
-    const pump = async () => {
-      const after = await access.runtime.call(() => access.runtime.log.feedEnd());
-      for await (const event of readEvents(access, { after, follow: true, signal: unsubscribed.signal }))
-        subscriber.next(event);
-    };
-    pump().then(
-      () => subscriber.complete(),
-      (error: unknown) => subscriber.error(error),
-    );
-    return () => unsubscribed.abort();
+  return pulled(async function* (signal) {
+    yield* readEvents(access, { after: await feedEnd(access), follow: true, signal });
   });
 }

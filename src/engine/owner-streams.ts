@@ -1,4 +1,3 @@
-import { LRUCache } from "lru-cache";
 import { hasCode } from "../domain/errors.js";
 import type { EventLog } from "../events/log.js";
 import { newStream, type Stream } from "../events/stream.js";
@@ -7,18 +6,15 @@ import { newStream, type Stream } from "../events/stream.js";
 export class OwnerStreams {
   readonly #log: EventLog;
   readonly #clock: () => number;
-  readonly #known = new LRUCache<string, Stream>({ max: 1024 });
 
   constructor(log: EventLog, clock: () => number) {
     this.#log = log;
     this.#clock = clock;
   }
 
+  /** The log is asked each time, as another process may have erased the owner. */
   async find(owner: string): Promise<Stream | undefined> {
-    const known = this.#known.get(owner);
-    if (known) return known;
     const [stream] = await this.#log.streams({ kind: "owner", owner, alias: owner });
-    this.#known.set(owner, stream);
     return stream;
   }
 

@@ -1,23 +1,20 @@
 import { setMaxListeners } from "node:events";
-import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
-import { Subject } from "rxjs";
-import { LorelogError, messageOf } from "../domain/errors.js";
-import { LmdbLog } from "../events/lmdb-log.js";
+import { type Observable, Subject } from "rxjs";
+import { LorelogError } from "../domain/errors.js";
 import type { EventLog } from "../events/log.js";
 import { type ModelOptions, Models } from "../llm/models.js";
 import { AssetCache } from "../projections/asset-cache.js";
+import { Pipeline } from "../projections/pipeline.js";
 import { StoreReader } from "../projections/store-values.js";
-import { ViewStore } from "../projections/view-store.js";
 import { Views } from "../projections/views.js";
+import { forgetTexts } from "../prompt/index.js";
 import { type SearchOptions, Web } from "../search/web.js";
 import { Sandbox, type SandboxOptions } from "../workers/sandbox.js";
 import { CommandQueue } from "./command-queue.js";
+import { openStorage, type Storage, type StorageOptions } from "./operations/storage.js";
 import { OwnerStreams } from "./owner-streams.js";
 
-export interface EngineOptions extends ModelOptions, SearchOptions {
-  /** Made when it is missing. Several processes may share it. */
-  dataDir: string;
+export interface EngineOptions extends StorageOptions, ModelOptions, SearchOptions {
   sandbox?: SandboxOptions;
   /** Milliseconds since 1970; `Date.now` by default. */
   clock?: () => number;
@@ -34,7 +31,13 @@ export interface MacroLogLine {
 /** The parts that all of one engine's commands share. */
 export class Runtime {
   readonly log: EventLog;
+  readonly storage: Storage;
   readonly views: Views;
+  readonly pipeline: Pipeline;
+  /** Emits soon after any process has erased something. Whatever holds users' text in memory must then let it go. */
+  readonly erased$: Observable<void>;
+  /** For files that can be made again. Erasure deletes it. */
+  readonly cacheDir: string;
   readonly assets: AssetCache;
   readonly owners: OwnerStreams;
   readonly sandbox: Sandbox;
@@ -51,21 +54,20 @@ export class Runtime {
 
   static async open(options: EngineOptions): Promise<Runtime> {
     const sandbox = new Sandbox(options.sandbox);
-    await mkdir(options.dataDir, { recursive: true, mode: 0o700 }).catch((cause: unknown) => {
-      const message = `Could not make the data directory: ${messageOf(cause)}. Choose a folder that you can write to.`;
-      throw new LorelogError("storage_failed", message, { cause });
-    });
-    const log = await LmdbLog.open(join(options.dataDir, "log.mdb"));
+    const storage = await openStorage(options);
     try {
-      return new Runtime(log, new ViewStore(join(options.dataDir, "views.mdb")), sandbox, options);
+      return new Runtime(storage, sandbox, options);
     } catch (error) {
-      await log.close();
+      await storage.close();
       throw error;
     }
   }
 
-  private constructor(log: EventLog, saved: ViewStore, sandbox: Sandbox, options: EngineOptions) {
+  private constructor(storage: Storage, sandbox: Sandbox, options: EngineOptions) {
+    const { log, saved, directory } = storage;
+    this.storage = storage;
     this.log = log;
+    this.cacheDir = directory.cache;
     this.sandbox = sandbox;
     this.models = new Models(options);
     this.web = new Web(options);
@@ -73,7 +75,15 @@ export class Runtime {
     this.views = new Views(log, saved);
     this.assets = new AssetCache(log, this.views.assets);
     this.owners = new OwnerStreams(log, this.clock);
+    this.pipeline = new Pipeline(log, saved, this.views.all);
+    this.erased$ = this.pipeline.erased$;
+    this.erased$.subscribe(() => this.#forget());
     setMaxListeners(0, this.#closing.signal);
+  }
+
+  #forget(): void {
+    for (const cache of [...this.views.all, this.assets, this.stores, this.sandbox]) cache.forget();
+    forgetTexts();
   }
 
   /** Aborts when `close` is called. */
@@ -101,7 +111,7 @@ export class Runtime {
     this.#closing.abort();
     if (this.#calls > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
     this.macroLog$.complete();
-    await Promise.all([this.sandbox.close(), this.web.close(), this.views.close()]);
-    await this.log.close();
+    await Promise.all([this.sandbox.close(), this.web.close(), this.pipeline.close()]);
+    await this.storage.close();
   }
 }

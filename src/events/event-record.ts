@@ -17,11 +17,12 @@ export function encodeEvent(stream: string, version: number, time: number, { typ
   return record;
 }
 
-export function decodeEvent(record: Buffer, position: number): RecordedEvent {
+/** `where` and `index` name the record in an error. */
+export function decodeEvent(record: Buffer, where: string, index: number): RecordedEvent {
   // LMDB lends a large buffer with a false `length`, so the end must be explicit.
   const json = record.subarray(checksumBytes, record.length);
   if (record.length <= checksumBytes || crc32(json) !== record.readUInt32BE()) {
-    throw new LorelogError("storage_damaged", `Event ${position} of the log fails its checksum. Restore a backup.`);
+    throw new LorelogError("storage_damaged", `Event ${index} of ${where} fails its checksum. Restore a backup.`);
   }
   const [stream, version, time, type, schema, data] = JSON.parse(json.toString()) as Fields;
   return { stream, version, time, type, data: upcast(type, schema, data).data } as RecordedEvent;

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { hasCode } from "../domain/errors.js";
 import type { Cursor, EventLog, FeedEvent } from "./log.js";
 
 const pageSize = 512;
@@ -24,7 +25,7 @@ export async function* followFeed(
   try {
     while (!signal.aborted) {
       behind = false;
-      const page = await log.feed(cursor, pageSize);
+      const page = await log.feed(cursor, pageSize).catch(nothingWhileAway);
       cursor = page.at(-1)?.cursor ?? cursor;
       yield* page;
       if (behind || page.length === pageSize) await nextTurn();
@@ -35,4 +36,10 @@ export async function* followFeed(
     commits.unsubscribe();
     signal.removeEventListener("abort", notice);
   }
+}
+
+/** A follower outlasts a restart of the database. */
+function nothingWhileAway(error: unknown): FeedEvent[] {
+  if (hasCode(error, "storage_unavailable")) return [];
+  throw error;
 }

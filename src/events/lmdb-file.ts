@@ -1,7 +1,14 @@
-import { open, type RootDatabase } from "lmdb";
+import { existsSync, statfsSync } from "node:fs";
+import { dirname } from "node:path";
+import { type Database, type Key, open, type RootDatabase } from "lmdb";
 import { LorelogError, messageOf } from "../domain/errors.js";
 
+/** Sorts behind every string and number in an LMDB key. */
+const keyEnd = Buffer.from([255]);
+const leastRoom = 256 * 1024;
+
 export function openLmdbFile(path: string): RootDatabase {
+  if (!existsSync(`${path}-lock`)) requireRoom(path);
   try {
     return open({
       path,
@@ -27,7 +34,18 @@ export async function commit<T>(file: RootDatabase, write: () => T): Promise<T> 
   }
 }
 
-function storageFailure(action: string, cause: unknown): LorelogError {
+export function freeBytes(folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
+}
+
+/** Making an LMDB file on a full disk kills the process, so this comes first. */
+export function requireRoom(path: string): void {
+  const free = freeBytes(dirname(path));
+  if (free < leastRoom) throw storageFailure(`write to ${dirname(path)}`, `the disk has only ${free} bytes free`);
+}
+
+export function storageFailure(action: string, cause: unknown): LorelogError {
   return new LorelogError(
     "storage_failed",
     `Could not ${action}: ${messageOf(cause)}. Nothing was written; check free space and permissions, then try again.`,
@@ -38,4 +56,15 @@ function storageFailure(action: string, cause: unknown): LorelogError {
 /** LMDB keys cannot hold NUL, and would merge lone surrogates; JSON escapes both. */
 export function keyText(text: string): string {
   return JSON.stringify(text);
+}
+
+/** The range of the keys that begin with these parts. */
+export function withPrefix(...start: Key[]): { start: Key; end: Key } {
+  return { start, end: [...start, keyEnd] };
+}
+
+/** Every table of a file by name, with its values as bytes. */
+export function rawTables(file: RootDatabase): Map<string, Database<Buffer>> {
+  const names = [...file.getKeys()].map(String);
+  return new Map(names.map((name) => [name, file.openDB({ name, encoding: "binary" })]));
 }

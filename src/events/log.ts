@@ -1,7 +1,7 @@
 import type { Observable } from "rxjs";
-import { LorelogError } from "../domain/errors.js";
+import { hasCode, LorelogError } from "../domain/errors.js";
 import type { EventType, NewEvent } from "./catalogue.js";
-import type { Stream, StreamKind } from "./stream.js";
+import { kindOfStream, type Stream, type StreamKind } from "./stream.js";
 
 export type RecordedEvent<Type extends EventType = EventType> = Extract<NewEvent, { type: Type }> & {
   readonly stream: string;
@@ -21,6 +21,25 @@ export interface StreamWrite {
   expected: number | "any";
   /** A copied event keeps its `time`. */
   events: readonly (NewEvent & { time?: number })[];
+  /** A copied stream keeps its idempotency keys. */
+  receipts?: readonly Receipt[];
+}
+
+/** An idempotency key, and what the append with it resolved with. */
+export interface Receipt {
+  key: string;
+  version: number;
+}
+
+export interface StreamHead {
+  stream: Stream;
+  version: number;
+}
+
+/** All that is left of an erased stream: its internal id, which says nothing of what it held or whose it was. */
+export interface Tombstone {
+  stream: string;
+  time: number;
 }
 
 export interface AppendOptions {
@@ -47,6 +66,7 @@ export interface EventLog {
   append(writes: readonly StreamWrite[], options: AppendOptions): Promise<number>;
   /** What the append with this key resolved with. */
   recall(stream: string, idempotencyKey: string): Promise<number | undefined>;
+  receipts(stream: string): Promise<Receipt[]>;
 
   /** Each stream's latest version; 0 when there is no such stream. */
   heads(streams: readonly string[]): Promise<number[]>;
@@ -56,10 +76,21 @@ export interface EventLog {
 
   stream(id: string): Promise<Stream | undefined>;
   streams(query: StreamQuery): Promise<Stream[]>;
+  /** The streams of every kind, or one owner's, by id and at one moment: no append is in it by half. */
+  inventory(owner?: string): Promise<StreamHead[]>;
 
   /** The events behind the cursor, or from the start. Paging through never skips one. */
   feed(after: Cursor | undefined, limit: number): Promise<FeedEvent[]>;
   feedEnd(): Promise<Cursor>;
+  countAfter(cursor: Cursor | undefined): Promise<number>;
+
+  /** Removes these streams with their events, aliases and keys, all or nothing. */
+  erase(tombstones: readonly Tombstone[]): Promise<void>;
+  /** In the order of erasure, without the first `skipped`. */
+  tombstones(skipped: number): Promise<Tombstone[]>;
+
+  /** What is wrong with the log's own bookkeeping, in words. */
+  audit(): Promise<string[]>;
 
   close(): Promise<void>;
 }
@@ -77,5 +108,36 @@ export function versionConflict(stream: Stream, expected: number | "any", actual
   return new LorelogError(
     "version_conflict",
     `The ${stream.kind} "${stream.alias}" is at version ${actual}, not ${expected}. Read it again, then retry.`,
+  );
+}
+
+export function aliasTaken({ kind, alias }: Stream): LorelogError {
+  return new LorelogError("id_conflict", `The ${kind} "${alias}" already exists. Use it, or choose another id.`);
+}
+
+/** A stream that has gone altogether was erased under its reader. */
+export function missingEvent(stream: string, version: number, streamExists: boolean): LorelogError {
+  if (streamExists) {
+    return new LorelogError("storage_damaged", `Event ${version} of ${stream} is not in the log. Restore a backup.`);
+  }
+  const kind = kindOfStream(stream);
+  return new LorelogError(
+    kind === "chat" ? "chat_not_found" : "asset_not_found",
+    `The ${kind} (${stream}) is not in the log. It has been erased, or was never imported.`,
+  );
+}
+
+export function isErased(error: unknown): boolean {
+  return hasCode(error, "chat_not_found") || hasCode(error, "asset_not_found");
+}
+
+export function foreignCursor(cursor: Cursor): LorelogError {
+  return new LorelogError("invalid_argument", `"${cursor}" is not a cursor of this log. Pass an event's cursor.`);
+}
+
+export function newerFormat(where: string, format: number, known: number): LorelogError {
+  return new LorelogError(
+    "unsupported_format",
+    `${where} has format ${format}, and this lorelog reads up to ${known}. Upgrade lorelog.`,
   );
 }

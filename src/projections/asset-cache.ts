@@ -24,11 +24,17 @@ export class AssetCache {
   /** All callers get the same object, and must not change it. */
   async value<Kind extends AssetKind>(kind: Kind, stream: string, version: number): Promise<Assets[Kind]> {
     const key = `${stream}@${version}`;
-    if (!this.#values.has(key)) {
-      const value = await this.#fold(kind, stream, version);
-      if (!this.#values.has(key)) this.#values.set(key, value);
+    let value = this.#values.get(key);
+    if (!value) {
+      const folded = await this.#fold(kind, stream, version);
+      value = this.#values.get(key) ?? folded;
+      this.#values.set(key, value);
     }
-    return this.#values.get(key) as Assets[Kind];
+    return value as Assets[Kind];
+  }
+
+  forget(): void {
+    this.#values.clear();
   }
 
   /** The latest import, or a later version that is still in memory, with the edits since. */

@@ -23,7 +23,7 @@ export class Projector {
   async at(stream: string, version: number): Promise<View> {
     const known = this.#recent.get(stream);
     if (known?.version === version) return known;
-    if (!known) await this.#discardIfAhead(stream);
+    if (!known) await this.#discardIfAhead(stream, version);
     const near = known && known.version < version && version - known.version <= this.projection.checkpointEvery;
     try {
       const view = await this.#advance(stream, near ? known : this.#saved(stream, version), version);
@@ -44,13 +44,9 @@ export class Projector {
     }
   }
 
-  /** Folds the stream from its first event and swaps the result in, so that readers are never without a view. */
-  async rebuild(stream: string): Promise<void> {
-    const [head = 0] = await this.#log.heads([stream]);
-    const fold = new Fold(this.#view(stream, 0));
-    for await (const page of readPages(this.#log, stream, 1, head)) fold.apply(page);
-    await this.#store.replace(this.projection, stream, head, fold.checkpoints);
-    this.#recent.delete(stream);
+  /** Empties the memory; what is saved stays. */
+  forget(): void {
+    this.#recent.clear();
   }
 
   #saved(stream: string, version: number): View {
@@ -83,10 +79,11 @@ export class Projector {
   }
 
   /** Views that know more than the log are left over from before an older log file was put back. */
-  async #discardIfAhead(stream: string): Promise<void> {
+  async #discardIfAhead(stream: string, wanted: number): Promise<void> {
     const latest = this.#store.checkpoint(this.projection, stream);
-    if (latest === 0) return;
+    if (latest <= wanted) return;
     const [head = 0] = await this.#log.heads([stream]);
-    if (latest > head) await this.#store.replace(this.projection, stream, latest, []);
+    if (latest > head)
+      await this.#store.replace([{ projection: this.projection, stream, through: latest, checkpoints: [] }]);
   }
 }

@@ -94,6 +94,10 @@ export class StoreReader {
     if (slots.every(([, , version]) => version <= events.committed)) this.#latest.set(events.stream, values);
     return values;
   }
+
+  forget(): void {
+    this.#latest.clear();
+  }
 }
 
 type WriteFinder = (slot: Slot, version: number) => Promise<StoredWrite | undefined>;

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Database, RootDatabase } from "lmdb";
 import { LorelogError } from "../domain/errors.js";
-import { commit, keyText, openLmdbFile } from "../events/lmdb-file.js";
-import type { Cursor } from "../events/log.js";
+import { checkLmdbFile } from "../events/lmdb-check.js";
+import { copyLmdbFile } from "../events/lmdb-copy.js";
+import { commit, keyText, openLmdbFile, withPrefix } from "../events/lmdb-file.js";
 import type { Projection } from "./projection.js";
 
 /** The rows that changed since the checkpoint before. */
@@ -11,11 +12,23 @@ export interface CheckpointRows {
   rows: ReadonlyMap<string, unknown>;
 }
 
+/** What a fold from the first event gave. It stands in for all that is saved up to version `through`. */
+export interface FreshView {
+  projection: Projection;
+  stream: string;
+  through: number;
+  checkpoints: readonly CheckpointRows[];
+}
+
+/** An undefined place removes the bookmark. */
+type Bookmarks = Record<string, string | undefined>;
+
 type RowKey = [stream: string, view: string, address: string, version: number];
 
 /** The address under which a checkpoint marks itself complete. */
 const marker = "";
 const longestAddress = 256;
+const cure = "Delete it while no process has the directory open; the views are made again from the log.";
 
 /**
  * Saved views. A row is stored under the version at which it held, and never changes. So all processes write the
@@ -24,12 +37,28 @@ const longestAddress = 256;
 export class ViewStore {
   readonly #file: RootDatabase;
   readonly #rows: Database<unknown, RowKey>;
-  readonly #cursors: Database<Cursor, string>;
+  /** How far the pipeline, a rebuild and the clearing of erased streams have come. */
+  readonly #bookmarks: Database<string, string>;
 
-  constructor(path: string) {
+  static create(path: string): Promise<void> {
+    return new ViewStore(path).close();
+  }
+
+  static async open(path: string): Promise<ViewStore> {
+    await checkLmdbFile(path, cure);
+    return new ViewStore(path);
+  }
+
+  /** Into a new file, without the rows of streams that are gone. */
+  static async copy(from: string, to: string, exists: (stream: string) => boolean): Promise<void> {
+    await checkLmdbFile(from, cure);
+    return copyLmdbFile(from, to, { keep: (table, key) => table !== "rows" || exists((key as RowKey)[0]) });
+  }
+
+  private constructor(path: string) {
     this.#file = openLmdbFile(path);
     this.#rows = this.#file.openDB({ name: "rows", encoding: "json" });
-    this.#cursors = this.#file.openDB({ name: "cursors", encoding: "string" });
+    this.#bookmarks = this.#file.openDB({ name: "bookmarks", encoding: "string" });
   }
 
   /** The latest checkpoint up to `version`; 0 when there is none. */
@@ -53,33 +82,60 @@ export class ViewStore {
     });
   }
 
-  /** Swaps the checkpoints up to version `through`, and those of the projection's older versions, in one step. */
-  replace(
-    projection: Projection,
-    stream: string,
-    through: number,
-    checkpoints: readonly CheckpointRows[],
-  ): Promise<void> {
+  /** Every saved checkpoint, oldest first, with its rows under their `addressKey`. */
+  checkpoints(projection: Projection, stream: string): CheckpointRows[] {
+    this.#file.resetReadTxn();
+    const rowsAt = new Map<number, Map<string, unknown>>();
+    for (const { key, value } of this.#rows.getRange(withPrefix(stream, viewName(projection)))) {
+      const [, , address, version] = key;
+      const rows = rowsAt.get(version) ?? new Map<string, unknown>();
+      rowsAt.set(version, address === marker ? rows : rows.set(address, value));
+    }
+    return [...rowsAt].map(([version, rows]) => ({ version, rows })).sort((a, b) => a.version - b.version);
+  }
+
+  /** In one step, so that readers are never without a view. The projections' older versions go too. */
+  replace(views: readonly FreshView[], bookmarks: Bookmarks = {}): Promise<void> {
     return commit(this.#file, () => {
-      const start = [stream, `${projection.name}@`] as unknown as RowKey;
-      const end = [stream, `${projection.name}@~`] as unknown as RowKey;
-      for (const key of [...this.#rows.getKeys({ start, end })]) {
-        if (key[1] !== viewName(projection) || key[3] <= through) this.#rows.removeSync(key);
+      for (const { projection, stream, through, checkpoints } of views) {
+        const range = { start: [stream, `${projection.name}@`], end: [stream, `${projection.name}@~`] };
+        for (const key of [...this.#rows.getKeys(range)]) {
+          if (key[1] !== viewName(projection) || key[3] <= through) this.#rows.removeSync(key);
+        }
+        this.#put(projection, stream, checkpoints);
       }
-      this.#put(projection, stream, checkpoints);
+      this.#mark(bookmarks);
     });
   }
 
-  cursor(name: string): Cursor | undefined {
-    return this.#cursors.get(name);
+  /** Removes these streams' rows, of whatever projection. */
+  drop(streams: readonly string[], bookmarks: Bookmarks): Promise<void> {
+    return commit(this.#file, () => {
+      for (const stream of streams) {
+        for (const key of [...this.#rows.getKeys(withPrefix(stream))]) this.#rows.removeSync(key);
+      }
+      this.#mark(bookmarks);
+    });
   }
 
-  saveCursor(name: string, cursor: Cursor): Promise<void> {
-    return commit(this.#file, () => this.#cursors.putSync(name, cursor));
+  bookmark(name: string): string | undefined {
+    this.#file.resetReadTxn();
+    return this.#bookmarks.get(name);
+  }
+
+  saveBookmarks(bookmarks: Bookmarks): Promise<void> {
+    return commit(this.#file, () => this.#mark(bookmarks));
   }
 
   close(): Promise<void> {
     return this.#file.close();
+  }
+
+  #mark(bookmarks: Bookmarks): void {
+    for (const [name, place] of Object.entries(bookmarks)) {
+      if (place === undefined) this.#bookmarks.removeSync(name);
+      else this.#bookmarks.putSync(name, place);
+    }
   }
 
   #put(projection: Projection, stream: string, checkpoints: readonly CheckpointRows[]): void {
@@ -103,11 +159,11 @@ export class ViewStore {
   }
 }
 
-function viewName({ name, version }: Projection): string {
+export function viewName({ name, version }: Projection): string {
   return `${name}@${version}`;
 }
 
-function addressKey(address: string): string {
+export function addressKey(address: string): string {
   const text = keyText(address);
   return text.length <= longestAddress ? text : createHash("sha256").update(text).digest("base64");
 }

@@ -73,6 +73,10 @@ export class Fold extends ViewDraft {
   #recent: RowMap;
   #version: number;
 
+  static fromStart(projection: Projection): Fold {
+    return new Fold(new View(projection, new Checkpoint(0, () => undefined)));
+  }
+
   constructor(start: View) {
     super();
     this.#start = start;

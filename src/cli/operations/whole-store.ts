@@ -1,0 +1,45 @@
+import { existsSync } from "node:fs";
+import type { Engine, EngineOptions } from "../../index.js";
+import type { Invocation } from "../invocation.js";
+
+/** For a command that concerns all owners at once. */
+export function wholeStoreOptions(run: Invocation): Promise<EngineOptions> {
+  if (run.flags.owner !== undefined) throw new Error("This command acts on all owners' data. Leave out --owner.");
+  return run.engineOptions();
+}
+
+/** Opening makes a data directory, so a mistyped path would pass for an empty store. */
+export async function existingEngine(run: Invocation): Promise<Engine> {
+  const options = await run.engineOptions();
+  if ("log" in options || existsSync(options.dataDir)) return run.engine();
+  throw new Error(`There is no data directory at ${options.dataDir}. Name it with --data-dir.`);
+}
+
+export async function wholeStore(run: Invocation): Promise<Engine["operations"]> {
+  await wholeStoreOptions(run);
+  return (await existingEngine(run)).operations;
+}
+
+export function countsText({ streams, events }: { streams: number; events: number }): string {
+  const counted = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${counted(events, "event")} in ${counted(streams, "stream")}`;
+}
+
+export function sizeText(bytes: number): string {
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+}
+
+/** Tries without overwriting; if something is in the way, asks, and tries again. */
+export async function askingToOverwrite<T>(
+  run: Invocation,
+  { question, yes = false }: { question: string; yes?: boolean },
+  attempt: (overwrite: boolean) => Promise<T>,
+): Promise<T> {
+  try {
+    return await attempt(yes);
+  } catch (error) {
+    if ((error as { code?: string }).code !== "data_exists") throw error;
+    await run.confirm(question, false);
+    return attempt(true);
+  }
+}

@@ -1,0 +1,2 @@
+/** Told how far a long operation has come. */
+export type OnProgress = (progress: { done: number; total: number }) => void;

@@ -1,0 +1,77 @@
+import type { Database, Key, RootDatabase } from "lmdb";
+import { LorelogError } from "../domain/errors.js";
+import { keyText } from "./lmdb-file.js";
+import { newerFormat, type Tombstone } from "./log.js";
+import type { Stream } from "./stream.js";
+
+export const formatVersion = 1;
+
+/** What a log file holds. */
+export interface LogTables {
+  meta: Database<number, "format" | "position">;
+  /** By position in the feed. Appending at one end keeps its pages full. */
+  events: Database<Buffer, number>;
+  positions: Database<number, [stream: string, version: number]>;
+  heads: Database<number, string>;
+  streams: Database<Stream, string>;
+  /** Each stream's id under both of its `aliasKeys`. */
+  aliases: Database<string, Key[]>;
+  receipts: Database<number, [stream: string, key: string]>;
+  /** Numbered from 1. */
+  tombstones: Database<Tombstone, number>;
+}
+
+export function openTables(file: RootDatabase): LogTables {
+  return {
+    meta: file.openDB({ name: "meta" }),
+    events: file.openDB({ name: "events", encoding: "binary" }),
+    positions: file.openDB({ name: "positions" }),
+    heads: file.openDB({ name: "heads" }),
+    streams: file.openDB({ name: "streams", encoding: "json" }),
+    aliases: file.openDB({ name: "aliases", encoding: "string" }),
+    receipts: file.openDB({ name: "idempotency-keys" }),
+    tombstones: file.openDB({ name: "tombstones", encoding: "json" }),
+  };
+}
+
+/** Opening a table that is missing makes it, so this comes first, and leaves a refused file as it was. */
+export function requireFormat(file: RootDatabase, path: string): void {
+  const names = [...file.getKeys({ limit: 64 })];
+  const format: unknown =
+    names.includes("meta") && names.includes("events") && file.openDB({ name: "meta" }).get("format");
+  if (typeof format !== "number") {
+    throw new LorelogError("storage_damaged", `${path} is not a lorelog log. Move it away, or restore a backup.`);
+  }
+  if (format > formatVersion) throw newerFormat(path, format, formatVersion);
+}
+
+export function aliasKeys({ kind, owner, alias }: Omit<Stream, "id">): [byOwner: Key[], byAlias: Key[]] {
+  const [ownerKey, aliasKey] = [keyText(owner), keyText(alias)];
+  return [
+    [kind, "owner", ownerKey, aliasKey],
+    [kind, "alias", aliasKey, ownerKey],
+  ];
+}
+
+/** Where the tables disagree with each other. It must run in one snapshot. */
+export function* auditTables({ meta, events, positions, heads, streams, aliases }: LogTables): Generator<string> {
+  let expected = 0;
+  for (const { key: id, value: head } of heads.getRange()) {
+    expected += head;
+    const stream = streams.get(id);
+    if (!stream) yield `The stream ${id} has events, but no record of what it is.`;
+    else if (aliasKeys(stream).some((key) => aliases.get(key) !== id))
+      yield `The stream ${id} cannot be found by name.`;
+  }
+  const counts = [
+    ["events", events.getCount(), expected],
+    ["positions of events", positions.getCount(), expected],
+    ["streams", streams.getCount(), heads.getCount()],
+    ["names of streams", aliases.getCount(), 2 * heads.getCount()],
+  ];
+  for (const [what, found, wanted] of counts) {
+    if (found !== wanted) yield `The log holds ${found} ${what}, and its streams' versions call for ${wanted}.`;
+  }
+  const [last = 0] = events.getKeys({ reverse: true, limit: 1 });
+  if (last > (meta.get("position") ?? 0)) yield `The feed ends before its last event, ${last}.`;
+}
