@@ -81,14 +81,14 @@ async function chatFromFiles(engine: OwnerView, flags: Flags): Promise<Chat> {
   return chat;
 }
 
-function fileBytes(path: string): Promise<Uint8Array> {
+export function fileBytes(path: string): Promise<Uint8Array> {
   return readFile(path).catch(({ message }: Error) => {
     const error = new Error(`Could not read ${path} (${message.split(",")[0]}). Check the path and its permissions.`);
     throw Object.assign(error, { code: "file_unreadable" });
   });
 }
 
-function promptText({ messages, diagnostics, tokens, activatedLore }: Prompt): string {
+export function promptText({ messages, diagnostics, tokens, activatedLore }: Prompt): string {
   const sent = messages.map(
     ({ role, name, content }) => `${colors.cyan(oneLine(name ? `${role} (${name})` : role))}\n${indented(content)}`,
   );

@@ -10,10 +10,11 @@ import { type Access, actingOwner } from "./access.js";
 import { fileSchema, idSchema, parseArgument } from "./arguments.js";
 import { AssetCollection, CardCollection } from "./asset-collection.js";
 import { ChatCollection } from "./chat-collection.js";
-import { type FeedOptions, type LogEvent, liveEvents, readEvents } from "./feed.js";
+import { type FeedOptions, feedEnd, type LogEvent, liveEvents, readEvents } from "./feed.js";
 import type { FileOutcome, PathImportOptions } from "./file-batch.js";
 import { type UsageReport, usageOf } from "./generation-usage.js";
 import { Globals } from "./globals.js";
+import { guarded } from "./guarded-observable.js";
 import { Operations } from "./operations/operations.js";
 import { importPaths } from "./path-import.js";
 import { type EngineOptions, type MacroLogLine, Runtime } from "./runtime.js";
@@ -51,12 +52,17 @@ export class OwnerView {
     this.stacks = new Stacks(access);
     this.globals = new Globals(runtime, owner ?? defaultOwner);
     this.events$ = liveEvents(access);
-    this.macroLog$ = runtime.macroLog$.pipe(filter((line) => owner === undefined || line.owner === owner));
+    this.macroLog$ = guarded(runtime.macroLog$.pipe(filter((line) => owner === undefined || line.owner === owner)));
   }
 
   /** The stored events, at the reader's own pace. */
   events(options: FeedOptions = {}): AsyncIterable<LogEvent> {
     return readEvents(this.#access, options);
+  }
+
+  /** The cursor from which `events` gives only what is new. */
+  feedEnd(): Promise<string> {
+    return feedEnd(this.#access);
   }
 
   /** Tokens spent by the chats in view, as their providers counted them. */
@@ -111,11 +117,6 @@ export class Engine extends OwnerView {
   /** This process's sandbox: `starts` counts its processes and `tasks` its calls, both since the engine opened. */
   stats(): { sandbox: { running: boolean; starts: number; queued: number; tasks: number } } {
     return { sandbox: this.#runtime.sandbox.stats() };
-  }
-
-  /** Makes every view again from the log. It is safe while other processes are at work. */
-  rebuild(): Promise<void> {
-    return this.#runtime.call(() => this.#runtime.views.rebuild());
   }
 
   /** Waits for the calls under way, and cancels running `generate` calls. */

@@ -140,7 +140,7 @@ export function promptOf({ built, scene, speaker }: Turn): Prompt {
     messages: built.messages,
     diagnostics: built.diagnostics,
     maxResponse: scene.plan.maxResponse,
-    samplers: structuredClone(scene.plan.samplers),
+    samplers: structuredClone(built.samplers),
     tokens: built.record.tokens,
     activatedLore: built.record.lore,
     writes: built.effects,
