@@ -13,6 +13,8 @@ export type MemberBinding = z.infer<typeof memberBindingSchema>;
 /** What a chat builds its prompts from. */
 export const bindingsSchema = z.object({
   preset: assetRefSchema.nullable(),
+  /** In place of a preset. Its `stream` is its owner's. */
+  stack: assetRefSchema.nullish(),
   /** One card, or the members of a group. */
   members: z.array(memberBindingSchema),
   group: z.boolean(),

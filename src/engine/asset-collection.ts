@@ -10,9 +10,12 @@ import {
   writeLorebook,
   writePreset,
 } from "../formats/index.js";
+import { listingOf } from "../projections/library.js";
 import { type Access, actingOwner } from "./access.js";
 import { fileSchema, idSchema, parseArgument } from "./arguments.js";
-import { type ImportedAsset, importAsset } from "./asset-import.js";
+import { deleteAsset } from "./asset-deletion.js";
+import { type AssetChange, assetHistory, undoAssetChange } from "./asset-edits.js";
+import { type ImportedAsset, importAsset, presetFile } from "./asset-import.js";
 import { lookUp } from "./lookup.js";
 import { latestLibrary, listLibrary, type OwnedListing, Shelf, soughtAsset } from "./shelf.js";
 
@@ -26,6 +29,8 @@ const importOptionsSchema = z.strictObject({
   fileName: z.string().optional(),
   /** Whether its `<% %>` blocks run. By default they do, unless the file was written for EJS. */
   scripts: z.boolean().optional(),
+  /** Whether a preset keeps its regex scripts; it does by default. */
+  withRegex: z.boolean().optional(),
 });
 export type AssetImportOptions = z.infer<typeof importOptionsSchema>;
 
@@ -42,7 +47,7 @@ export interface Asset<Kind extends AssetKind> extends AssetSummary {
   value: Assets[Kind];
 }
 
-const readers = { preset: readPreset, card: readCard, lorebook: readLorebook };
+const readers = { card: readCard, lorebook: readLorebook };
 const writers: { [Kind in AssetKind]: (value: Assets[Kind]) => string } = {
   preset: writePreset,
   card: writeCard,
@@ -62,10 +67,15 @@ export class AssetCollection<Kind extends AssetKind> {
   /** Importing the same file again makes nothing new. */
   import(file: FileInput, options: AssetImportOptions = {}): Promise<ImportedAsset> {
     return this.access.runtime.call(() => {
-      const { owner, id, ...readOptions } = parseArgument(importOptionsSchema, options, "options");
+      const { owner, id, withRegex, ...readOptions } = parseArgument(importOptionsSchema, options, "options");
       const importer = actingOwner(this.access, owner) ?? sharedOwner;
-      const read = readers[this.#kind](parseArgument(fileSchema, file, "file"), readOptions);
-      return importAsset(this.access.runtime, { kind: this.#kind, ...read }, importer, id);
+      const kind: AssetKind = this.#kind;
+      parseArgument(fileSchema, file, "file");
+      const read =
+        kind === "preset"
+          ? presetFile(readPreset(file, readOptions), file, readOptions.fileName, withRegex)
+          : { kind, ...readers[kind](file, readOptions) };
+      return importAsset(this.access.runtime, read, importer, id);
     });
   }
 
@@ -87,6 +97,30 @@ export class AssetCollection<Kind extends AssetKind> {
     return this.access.runtime.call(async () => writers[this.#kind]((await this.load(reference)).value));
   }
 
+  /** Each import and edit, oldest first. */
+  history(reference: string): Promise<AssetChange[]> {
+    const { runtime } = this.access;
+    return runtime.call(async () => assetHistory(runtime, await findAsset(this.access, this.#kind, reference)));
+  }
+
+  /** Takes back the latest change that still stands, and returns it. Undoing again goes further back. */
+  undo(reference: string, options: { by?: string } = {}): Promise<AssetChange> {
+    return this.access.runtime.call(async () => {
+      const by = parseArgument(idSchema.optional(), options.by, "by");
+      const listing = await findAsset(this.access, this.#kind, reference);
+      return (await undoAssetChange(this.access, this.#kind, listing, by)).undone;
+    });
+  }
+
+  /** Refused while a chat uses it. Old prompts can still be rebuilt, and importing its file brings it back. */
+  delete(reference: string): Promise<AssetSummary> {
+    return this.access.runtime.call(async () => {
+      const listing = await findAsset(this.access, this.#kind, reference);
+      await deleteAsset(this.access, this.#kind, listing);
+      return summaryOf(listing);
+    });
+  }
+
   protected async load(reference: string) {
     const { log, assets } = this.access.runtime;
     const listing = await findAsset(this.access, this.#kind, reference);
@@ -105,15 +139,22 @@ export class CardCollection extends AssetCollection<"card"> {
   }
 }
 
-async function findAsset(access: Access, kind: AssetKind, reference: string): Promise<OwnedListing> {
-  parseArgument(idSchema, reference, kind);
-  if (access.owner !== undefined) return (await Shelf.open(access.runtime, access.owner)).find(kind, reference);
+export async function findAsset(
+  access: Access,
+  kind: AssetKind,
+  reference: string,
+  noun: string = kind,
+): Promise<OwnedListing> {
+  parseArgument(idSchema, reference, noun);
+  if (access.owner !== undefined) return (await Shelf.open(access.runtime, access.owner)).find(kind, reference, noun);
   const [stream, another] = await access.runtime.log.streams({ kind, alias: reference });
-  if (stream && !another) return (await Shelf.open(access.runtime, stream.owner)).find(kind, reference);
-  return lookUp(await visibleAssets(access, kind), soughtAsset(kind, reference));
+  const home = stream && !another ? await access.runtime.owners.find(stream.owner) : undefined;
+  const listing = home && listingOf((await latestLibrary(access.runtime, home)).view, kind, reference);
+  if (home && listing) return { ...listing, owner: home.owner };
+  return lookUp(await visibleAssets(access, kind), soughtAsset(noun, reference));
 }
 
-async function visibleAssets({ runtime, owner }: Access, kind: AssetKind): Promise<OwnedListing[]> {
+export async function visibleAssets({ runtime, owner }: Access, kind: AssetKind): Promise<OwnedListing[]> {
   if (owner !== undefined) return (await Shelf.open(runtime, owner)).list(kind);
   const listings: OwnedListing[][] = [];
   for (const stream of await runtime.log.streams({ kind: "owner" })) {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
 import type { AssetKind, AssetRef, Assets } from "../domain/asset.js";
-import { hasCode } from "../domain/errors.js";
+import { hasCode, LorelogError } from "../domain/errors.js";
 import type { ImportNote, ImportReport } from "../domain/import-report.js";
 import type { LayerSource } from "../domain/layer.js";
 import type { Preset } from "../domain/preset.js";
@@ -35,8 +35,8 @@ export interface AssetFile<Kind extends AssetKind = AssetKind> {
   report: ImportReport;
   portrait?: Uint8Array;
   source?: Partial<LayerSource>;
-  /** Importing the file of the latest import again leaves later edits alone. */
-  keepEdits?: boolean;
+  /** When its id is taken. With `keep-edits`, importing the same file as last time leaves later edits alone. */
+  ifListed?: "refuse" | "keep-edits";
 }
 
 /** Notes where a preset came from, and drops its regex scripts if they are not wanted. */
@@ -86,7 +86,13 @@ export async function importAsset(
     const stream = existing ?? newStream(kind, owner, alias);
     const [head = 0] = await runtime.log.heads([stream.id]);
     const listed = existing && listingOf((await latestLibrary(runtime, ownerStream)).view, kind, alias);
-    if (listed && (id === undefined || (await holds(runtime, stream.id, head, digest, file.keepEdits)))) {
+    if (listed && file.ifListed === "refuse") {
+      throw new LorelogError("id_conflict", `There is a ${kind} "${alias}" already. Choose another id.`);
+    }
+    if (
+      listed &&
+      (id === undefined || (await holds(runtime, stream.id, head, digest, file.ifListed === "keep-edits")))
+    ) {
       return { version: head, status: "unchanged", name: listed.name };
     }
     const source = {
@@ -119,14 +125,17 @@ async function holds(runtime: Runtime, stream: string, head: number, digest: str
   return imported?.type === "preset.imported" && imported.data.digest === digest;
 }
 
-/** What the owner's stream must learn with each new version of an asset. */
+/** What the owner's stream must learn with each new version of an asset. An import has a `source`; an edit has none. */
 export function listingEvents<Kind extends AssetKind>(
   kind: Kind,
   asset: AssetRef,
   value: Assets[Kind],
   source?: LayerSource,
 ): NewEvent[] {
-  const listed: NewEvent = { type: "asset.listed", data: { kind, asset, name: value.name } };
+  const listed: NewEvent = {
+    type: source ? "asset.listed" : "asset.relisted",
+    data: { kind, asset, name: value.name },
+  };
   if (kind !== "preset") return [listed];
   const outline = outlineOf(layerOf(value as Preset));
   return [listed, { type: "layer.outlined", data: { layer: asset, outline, source } }];

@@ -6,6 +6,7 @@ import { personaTable } from "../projections/library.js";
 import { idSchema } from "./arguments.js";
 import { lookUp } from "./lookup.js";
 import type { Shelf } from "./shelf.js";
+import { StackShelf } from "./stacks/stack-shelf.js";
 
 const memberSchema = z.union([
   idSchema,
@@ -15,6 +16,8 @@ const memberSchema = z.union([
 /** Assets are named by id or name. What is left out stays as it is, and `null` unbinds. */
 export const bindingInputSchema = z.strictObject({
   preset: idSchema.nullable().optional(),
+  /** In place of `preset`. Binding either unbinds the other. */
+  stack: idSchema.nullable().optional(),
   card: memberSchema.nullable().optional(),
   /** In place of `card`: the members of a group chat. */
   group: z.array(memberSchema).min(1).max(256).optional(),
@@ -29,7 +32,9 @@ export async function resolveBindings(
   shelf: Shelf,
   input: z.output<typeof bindingInputSchema>,
 ): Promise<Partial<Bindings>> {
-  const { preset, card, group, persona, books } = input;
+  const { preset, stack, card, group, persona, books } = input;
+  if (preset && stack)
+    throw new LorelogError("invalid_argument", 'A chat has either a "preset" or a "stack". Leave one out.');
   if (card && group)
     throw new LorelogError("invalid_argument", 'A chat has either a "card" or a "group". Leave one out.');
   const bookRefs = (references: string[]) => Promise.all(references.map((book) => shelf.ref("lorebook", book)));
@@ -39,7 +44,10 @@ export async function resolveBindings(
   };
 
   const bindings: Partial<Bindings> = {};
-  if (preset !== undefined) bindings.preset = preset === null ? null : await shelf.ref("preset", preset);
+  if (stack || preset === null) bindings.preset = null;
+  if (preset || stack === null) bindings.stack = null;
+  if (preset) bindings.preset = await shelf.ref("preset", preset);
+  if (stack) bindings.stack = (await StackShelf.of(shelf)).find(stack).ref;
   if (group || card !== undefined) {
     bindings.members = await Promise.all((group ?? (card ? [card] : [])).map(member));
     bindings.group = group !== undefined;

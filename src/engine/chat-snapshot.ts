@@ -15,6 +15,7 @@ export interface ChatInfo {
   createdAt: number;
   messageCount: number;
   preset?: string;
+  stack?: string;
   cards: { card: string; muted: boolean; books: string[] }[];
   group: boolean;
   persona?: Persona;
@@ -31,7 +32,7 @@ export interface ChatSnapshot extends ChatInfo {
 }
 
 export function infoOf({ stream, version, setup, messages, openGeneration }: ChatState): ChatInfo {
-  const { preset, members, group, persona, books } = setup.bindings;
+  const { preset, stack, members, group, persona, books } = setup.bindings;
   const ids = (refs: readonly AssetRef[]) => refs.map(({ id }) => id);
   return {
     id: stream.alias,
@@ -40,6 +41,7 @@ export function infoOf({ stream, version, setup, messages, openGeneration }: Cha
     createdAt: setup.createdAt,
     messageCount: messages.timeline.count,
     preset: preset?.id,
+    stack: stack?.id,
     cards: members.map(({ card, muted, books }) => ({ card: card.id, muted, books: ids(books) })),
     group,
     persona: persona ? { ...persona } : undefined,

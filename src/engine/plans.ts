@@ -2,11 +2,13 @@ import type { Bindings } from "../domain/bindings.js";
 import type { Preset } from "../domain/preset.js";
 import { compilePreset, defaultPlan, type Plan } from "../prompt/index.js";
 import type { Shelf } from "./shelf.js";
+import { stackPlan } from "./stacks/compilation.js";
 
 /** All chats that use a version of a preset share its plan, and the plan goes when that version does. */
 const plans = new WeakMap<Preset, Plan>();
 
 export async function boundPlan(shelf: Shelf, bindings: Bindings): Promise<Plan> {
+  if (bindings.stack) return stackPlan(shelf, bindings.stack);
   if (!bindings.preset) return defaultPlan;
   const preset = await shelf.asset("preset", bindings.preset);
   const plan = plans.get(preset) ?? compilePreset(preset);

@@ -23,10 +23,10 @@ export interface OwnerLibrary {
  */
 export class Shelf {
   readonly versions: Record<string, number>;
-  readonly #runtime: Runtime;
+  readonly runtime: Runtime;
   readonly #pinned: boolean;
+  readonly #supposed = new Map<string, Assets[AssetKind]>();
   #own: OwnerLibrary | undefined;
-  /** The owner's own comes first. */
   #libraries: OwnerLibrary[] = [];
 
   static async open(runtime: Runtime, owner: string, pinned?: Readonly<Record<string, number>>): Promise<Shelf> {
@@ -38,24 +38,40 @@ export class Shelf {
   }
 
   private constructor(runtime: Runtime, pinned: Readonly<Record<string, number>> | undefined) {
-    this.#runtime = runtime;
+    this.runtime = runtime;
     this.#pinned = pinned !== undefined;
     this.versions = { ...pinned };
   }
 
   async #library(owner: string): Promise<OwnerLibrary | undefined> {
-    const stream = await this.#runtime.owners.find(owner);
+    const stream = await this.runtime.owners.find(owner);
     if (!stream || (this.#pinned && !this.versions[stream.id])) return undefined;
-    return { stream, view: await this.#runtime.views.library.at(stream.id, await this.version(stream.id)) };
+    return { stream, view: await this.runtime.views.library.at(stream.id, await this.version(stream.id)) };
   }
 
   async version(stream: string): Promise<number> {
-    this.versions[stream] ??= (await this.#runtime.log.heads([stream]))[0] ?? 0;
+    this.versions[stream] ??= (await this.runtime.log.heads([stream]))[0] ?? 0;
     return this.versions[stream];
   }
 
   async asset<Kind extends AssetKind>(kind: Kind, { stream }: AssetRef): Promise<Assets[Kind]> {
-    return this.#runtime.assets.value(kind, stream, await this.version(stream));
+    const version = await this.version(stream);
+    return (this.#supposed.get(stream) as Assets[Kind] | undefined) ?? this.runtime.assets.value(kind, stream, version);
+  }
+
+  /** For a dry run: `asset` gives this value from now on. */
+  suppose<Kind extends AssetKind>(_kind: Kind, { stream }: AssetRef, value: Assets[Kind]): void {
+    this.#supposed.set(stream, value);
+  }
+
+  /** Whether it may differ from what is stored now. */
+  get hypothetical(): boolean {
+    return this.#pinned || this.#supposed.size > 0;
+  }
+
+  /** The owner's own comes first. */
+  get libraries(): readonly OwnerLibrary[] {
+    return this.#libraries;
   }
 
   /** A row of the owner's own library. */
@@ -65,7 +81,7 @@ export class Shelf {
 
   async globalVariables(): Promise<StoreValues> {
     if (!this.#own) return new StoreValues();
-    const { log, stores, views } = this.#runtime;
+    const { log, stores, views } = this.runtime;
     const { stream, view } = this.#own;
     return stores.read(await views.store.at(stream.id, view.version), new StreamEvents(log, stream.id, view.version));
   }
@@ -80,14 +96,14 @@ export class Shelf {
   }
 
   /** How people name an asset: by id, name or unique prefix. */
-  async find(kind: AssetKind, reference: string): Promise<OwnedListing> {
+  async find(kind: AssetKind, reference: string, noun: string = kind): Promise<OwnedListing> {
     for (const { stream, view } of this.#libraries) {
       const named = listingsNamed(view, kind, reference);
       const exact = listingOf(view, kind, reference) ?? (named.length === 1 ? named[0] : undefined);
       if (exact) return { ...exact, owner: stream.owner };
       if (named.length > 1) break;
     }
-    return lookUp(await this.list(kind), soughtAsset(kind, reference));
+    return lookUp(await this.list(kind), soughtAsset(noun, reference));
   }
 
   async ref(kind: AssetKind, reference: string): Promise<AssetRef> {
@@ -95,7 +111,7 @@ export class Shelf {
   }
 
   async list(kind: AssetKind): Promise<OwnedListing[]> {
-    return (await Promise.all(this.#libraries.map((library) => listLibrary(this.#runtime, library, kind)))).flat();
+    return (await Promise.all(this.#libraries.map((library) => listLibrary(this.runtime, library, kind)))).flat();
   }
 }
 
@@ -116,10 +132,10 @@ export async function latestLibrary(runtime: Runtime, stream: Stream): Promise<O
   return { stream, view: await runtime.views.library.at(stream.id, head) };
 }
 
-export function soughtAsset(kind: AssetKind, reference: string): Sought {
-  return { noun: kind, reference, code: "asset_not_found", cure: `Import it, or list the ${kind}s to see their ids.` };
+export function soughtAsset(noun: string, reference: string): Sought {
+  return { noun, reference, code: "asset_not_found", cure: `Import it, or list the ${noun}s to see their ids.` };
 }
 
-function refOf({ id, stream }: AssetRef): AssetRef {
+export function refOf({ id, stream }: AssetRef): AssetRef {
   return { id, stream };
 }

@@ -1,7 +1,9 @@
 import type { AssetKind, AssetRef } from "../domain/asset.js";
 import type { Persona } from "../domain/persona.js";
 import type { RegexScript } from "../domain/regex-script.js";
-import { type Projection, type Rows, table } from "./projection.js";
+import type { EventData } from "../events/catalogue.js";
+import type { RecordedEvent } from "../events/log.js";
+import { type Projection, type Rows, table, type ViewDraft } from "./projection.js";
 
 export interface Listing extends AssetRef {
   name: string;
@@ -27,6 +29,15 @@ function othersNamed(view: Rows, kind: AssetKind, name: string, id: string): str
   return (view.get(names, `${kind}:${name}`) ?? []).filter((other) => other !== id);
 }
 
+function list(view: ViewDraft, { kind, asset, name }: EventData<"asset.listed">, { time }: RecordedEvent): void {
+  const before = listingOf(view, kind, asset.id);
+  if (before?.name !== name) {
+    if (before) view.put(names, `${kind}:${before.name}`, othersNamed(view, kind, before.name, asset.id));
+    view.put(names, `${kind}:${name}`, [...othersNamed(view, kind, name, asset.id), asset.id]);
+  }
+  view.put(listings, `${kind}:${asset.id}`, { ...asset, name, updatedAt: time });
+}
+
 /** What an owner has, by id and by name. Listing it reads no asset. */
 export const library: Projection = {
   name: "library",
@@ -34,12 +45,9 @@ export const library: Projection = {
   streams: ["owner"],
   checkpointEvery: 64,
   on: {
-    "asset.listed": (view, { kind, asset, name }, { time }) => {
-      const others = (named: string) => othersNamed(view, kind, named, asset.id);
-      const before = listingOf(view, kind, asset.id);
-      if (before) view.put(names, `${kind}:${before.name}`, others(before.name));
-      view.put(names, `${kind}:${name}`, [...others(name), asset.id]);
-      view.put(listings, `${kind}:${asset.id}`, { ...asset, name, updatedAt: time });
+    "asset.listed": list,
+    "asset.relisted": (view, data, event) => {
+      if (listingOf(view, data.kind, data.asset.id)) list(view, data, event);
     },
     "asset.unlisted": (view, { kind, asset }) => {
       const listing = listingOf(view, kind, asset.id);

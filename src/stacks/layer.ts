@@ -51,8 +51,8 @@ export interface Scope {
   name: string;
   sourceScope: SourceScope;
   preferredRenderer: Renderer;
-  /** `position` is the entry's place in the preset's order, which may also list prompts that do not exist. */
-  entries: { fragment: Fragment; enabled: boolean; position: number }[];
+  /** Without those of the preset's order that name no prompt. */
+  entries: { fragment: Fragment; enabled: boolean }[];
   /** Its place among the preset's orders. */
   index: number;
 }
@@ -108,9 +108,9 @@ function fragmentOf(prompt: PresetPrompt, index: number): Fragment {
 
 function scopeOf(order: PromptOrder, index: number, fragments: ReadonlyMap<string, Fragment>): Scope {
   const { characterId } = order;
-  const entries = order.entries.flatMap(({ promptId, enabled }, position) => {
+  const entries = order.entries.flatMap(({ promptId, enabled }) => {
     const fragment = fragments.get(promptId);
-    return fragment ? { fragment, enabled, position } : [];
+    return fragment ? { fragment, enabled } : [];
   });
   const identity: Pick<Scope, "id" | "name" | "sourceScope"> =
     characterId === undefined

@@ -10,7 +10,10 @@ export interface BrokenRule {
 
 /** A pattern with placeholders is known only during a build, which reports it then. */
 export function faultOf({ find, findPlaceholders }: RegexScript): string | undefined {
-  return findPlaceholders !== "ignored" && hasPlaceholderSyntax(find) ? undefined : syntaxErrorOf(scriptPattern(find));
+  if (findPlaceholders !== "ignored" && hasPlaceholderSyntax(find)) return undefined;
+  // The engine's message quotes the pattern, and diagnostics show no text.
+  const cause = syntaxErrorOf(scriptPattern(find))?.split(": ").at(-1);
+  return cause === undefined ? undefined : `Its pattern is invalid (${cause}).`;
 }
 
 export function brokenRules(scripts: readonly RegexScript[]): BrokenRule[] {

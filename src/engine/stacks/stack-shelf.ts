@@ -1,0 +1,185 @@
+import { type AssetRef, sharedOwner } from "../../domain/asset.js";
+import { LorelogError } from "../../domain/errors.js";
+import type { Renderer, Selection } from "../../domain/layer.js";
+import type { Stream } from "../../events/stream.js";
+import {
+  type LayerRow,
+  layerTable,
+  type StackRow,
+  selectionTable,
+  stackIdTable,
+  stackTable,
+} from "../../projections/stack-cache.js";
+import type { View } from "../../projections/view.js";
+import { artifactKey } from "../../stacks/artifact.js";
+import { strongestRenderer } from "../../stacks/layer.js";
+import type { Access } from "../access.js";
+import { idSchema, parseArgument } from "../arguments.js";
+import { lookUp, notFound, type Sought } from "../lookup.js";
+import type { Runtime } from "../runtime.js";
+import { Shelf } from "../shelf.js";
+
+/** A stack, with what the outlines of its layers tell of it. */
+export interface Stack {
+  id: string;
+  name: string;
+  owner: string;
+  ref: AssetRef;
+  row: StackRow;
+  preferredRenderer: Renderer;
+  /** The key that its artifact must have. */
+  key: string;
+  updatedAt: number;
+}
+
+export interface StackBrief {
+  id: string;
+  name: string;
+  preferredRenderer: Renderer;
+}
+
+export function briefOf({ id, name, preferredRenderer }: Stack): StackBrief {
+  return { id, name, preferredRenderer };
+}
+
+interface Library {
+  stream: Stream;
+  view: View;
+}
+
+/** The stacks, selections and layer outlines of some owners, at one moment. Nothing here reads a layer. */
+export class StackShelf {
+  readonly #libraries: Map<string, Library>;
+  readonly #shared: Library | undefined;
+  /** The owner whose stacks come before the shared ones. */
+  readonly #own: Library | undefined;
+
+  /** At the versions of the shelf. */
+  static async of(shelf: Shelf): Promise<StackShelf> {
+    const { stacks } = shelf.runtime.views;
+    const libraries = shelf.libraries.map(async ({ stream, view }) => ({
+      stream,
+      view: await stacks.at(stream.id, view.version),
+    }));
+    return new StackShelf(await Promise.all(libraries), true);
+  }
+
+  static async ofOwner(runtime: Runtime, owner: string): Promise<StackShelf> {
+    return StackShelf.of(await Shelf.open(runtime, owner));
+  }
+
+  static async visibleTo({ runtime, owner }: Access): Promise<StackShelf> {
+    if (owner !== undefined) return StackShelf.ofOwner(runtime, owner);
+    const streams = await runtime.log.streams({ kind: "owner" });
+    const heads = await runtime.log.heads(streams.map(({ id }) => id));
+    const libraries: Library[] = [];
+    for (const [index, stream] of streams.entries()) {
+      libraries.push({ stream, view: await runtime.views.stacks.at(stream.id, heads[index] ?? 0) });
+    }
+    return new StackShelf(libraries, false);
+  }
+
+  /** Of everyone who can use this owner's things. */
+  static reaching(runtime: Runtime, owner: string): Promise<StackShelf> {
+    return StackShelf.visibleTo({ runtime, owner: owner === sharedOwner ? undefined : owner });
+  }
+
+  private constructor(libraries: Library[], ownFirst: boolean) {
+    this.#libraries = new Map(libraries.map((library) => [library.stream.id, library]));
+    this.#shared = libraries.find(({ stream }) => stream.owner === sharedOwner);
+    this.#own = ownFirst ? libraries[0] : undefined;
+  }
+
+  get streams(): Stream[] {
+    return [...this.#libraries.values()].map(({ stream }) => stream);
+  }
+
+  list(): Stack[] {
+    return [...this.#libraries.values()].flatMap((library) =>
+      (library.view.get(stackIdTable) ?? []).map((id) => this.#stack(library, library.view.require(stackTable, id))),
+    );
+  }
+
+  using(layer: AssetRef): Stack[] {
+    return this.list().filter(({ row }) => row.parts.some((part) => part.layer.stream === layer.stream));
+  }
+
+  /** By id, name or unique prefix. */
+  find(reference: string): Stack {
+    parseArgument(idSchema, reference, "stack");
+    const own = this.#own && this.withId(this.#own.stream.owner, reference);
+    if (own) return own;
+    const all = this.list();
+    const [named, another] = all.filter(({ owner, name }) => owner === this.#own?.stream.owner && name === reference);
+    return named && !another ? named : lookUp(all, soughtStack(reference));
+  }
+
+  withId(owner: string, id: string): Stack | undefined {
+    const library = this.#libraryOf(owner);
+    const row = library?.view.get(stackTable, id);
+    return library && row && !row.deleted ? this.#stack(library, row) : undefined;
+  }
+
+  /** What a chat or a selection points at, even if it was deleted since. */
+  row({ id, stream }: AssetRef): StackRow {
+    const row = this.#libraries.get(stream)?.view.get(stackTable, id);
+    if (row) return row;
+    throw notFound(soughtStack(id), []);
+  }
+
+  get(ref: AssetRef): Stack {
+    return this.#stack(this.#libraries.get(ref.stream) as Library, this.row(ref));
+  }
+
+  /** A layer that this owner can see. */
+  layer(owner: string, layer: AssetRef): LayerRow {
+    return this.#layer(this.#libraryOf(owner), layer);
+  }
+
+  selections(owner?: string): (Selection & { owner: string; stack: AssetRef })[] {
+    const libraries = [...this.#libraries.values()].filter(
+      ({ stream }) => owner === undefined || stream.owner === owner,
+    );
+    return libraries.flatMap(({ stream, view }) =>
+      (view.get(selectionTable) ?? []).map((selection) => ({ ...selection, owner: stream.owner })),
+    );
+  }
+
+  #libraryOf(owner: string): Library | undefined {
+    for (const library of this.#libraries.values()) if (library.stream.owner === owner) return library;
+    return undefined;
+  }
+
+  #layer(library: Library | undefined, { id, stream }: AssetRef): LayerRow {
+    const row = library?.view.get(layerTable, stream) ?? this.#shared?.view.get(layerTable, stream);
+    if (row) return row;
+    throw new LorelogError("asset_not_found", `The layer "${id}" is not in this log. Import it again.`);
+  }
+
+  #stack(library: Library, row: StackRow): Stack {
+    const parts = row.parts.map(({ layer: ref, scopeId }) => {
+      const layer = this.#layer(library, ref);
+      return { layer, layerHash: layer.hash, scopeId, scope: layer.scopes.find(({ id }) => id === scopeId) };
+    });
+    const [first] = parts;
+    return {
+      id: row.id,
+      name: row.name ?? `${first?.layer.name} (${first?.scope?.name ?? first?.scopeId})`,
+      owner: library.stream.owner,
+      ref: { id: row.id, stream: library.stream.id },
+      row,
+      preferredRenderer: strongestRenderer(parts.flatMap(({ scope }) => scope?.preferredRenderer ?? [])),
+      key: artifactKey(row.id, parts),
+      updatedAt: Math.max(row.updatedAt, ...parts.map(({ layer }) => layer.updatedAt)),
+    };
+  }
+}
+
+export function soughtStack(reference: string): Sought {
+  return {
+    noun: "stack",
+    reference,
+    code: "asset_not_found",
+    cure: "Import a preset, or list the stacks to see their ids.",
+  };
+}
