@@ -53,6 +53,11 @@ export function addFileCommands(cli: Cli): void {
     );
 
   cli
+    .command("delete <kind> <id>", "Delete a preset, card or lorebook that no chat uses.", "delete card mira --yes")
+    .option("--yes", "do not ask")
+    .action(cli.action(deleteAsset));
+
+  cli
     .command(
       "check <files...>",
       "Find macro syntax errors, unknown placeholders and invalid regexes. Nothing is run or stored.",
@@ -72,7 +77,11 @@ async function importFiles(run: Invocation, paths: string[], options: { withRege
     process.stderr.write(`error: ${oneLine(message)} (${error.code})\n`);
     process.exitCode = 1;
   }
-  await run.show(outcomes, () => importText(outcomes, failures.length));
+  const [only] = outcomes;
+  if (run.flags.json && outcomes.length === 1 && only && only.status !== "failed" && only.kind === "preset") {
+    const { layers } = await run.view();
+    await run.show({ ...(await layers.overview(only.id ?? "")), status: only.status, report: only.report }, () => "");
+  } else await run.show(outcomes, () => importText(outcomes, failures.length));
 }
 
 function importText(outcomes: FileOutcome[], failed: number): string {
@@ -83,7 +92,7 @@ function importText(outcomes: FileOutcome[], failed: number): string {
       report[part].map(({ name, detail }) => `  ${part.padEnd(7)}  ${oneLine(name)}: ${oneLine(detail)}`),
     );
     const title = oneLine(`${path}: ${kind} "${name}" ${status}${id === undefined ? "" : `, id ${id}`}`);
-    return [colors.bold(title), ...(status === "unchanged" ? [] : notes)];
+    return [colors.bold(title), ...(status === "unchanged" && kind !== "settings" ? [] : notes)];
   });
   if (outcomes.length > 1) {
     const count = (wanted: string) => `${outcomes.filter(({ status }) => status === wanted).length} ${wanted}`;
@@ -99,6 +108,16 @@ async function exported(view: OwnerView, kind: string, id: string, asPng: boolea
   if (kind === "lorebook") return view.lorebooks.export(id);
   if (kind === "chat") return (await view.chats.find(id)).export();
   throw new Error(`"${kind}" cannot be exported. Choose preset, card, lorebook or chat.`);
+}
+
+async function deleteAsset(run: Invocation, kind: string, reference: string, { yes }: { yes?: boolean }) {
+  if (kind !== "preset" && kind !== "card" && kind !== "lorebook") {
+    throw new Error(`"${kind}" cannot be deleted here. Choose preset, card or lorebook.`);
+  }
+  const assets = (await run.view())[`${kind}s`];
+  const { name } = await assets.get(reference);
+  await run.confirm(oneLine(`Delete the ${kind} "${name}"?`), yes);
+  await run.show({ ok: true, [kind]: await assets.delete(reference) }, () => oneLine(`Deleted the ${kind} "${name}".`));
 }
 
 /** To the file, or else as it is to standard output. */

@@ -28,6 +28,8 @@ export const stackRecordSchema = z.object({
   parts: z.array(z.object({ layer: assetRefSchema, scopeId: z.string() })),
   /** Which files of an OpenClaw workspace hold the persona and the character. */
   contentBindings: jsonSchema.optional(),
+  /** It came from a SillyClaw data folder, so importing that again leaves it alone. */
+  imported: z.literal(true).optional(),
 });
 export type StackRecord = z.infer<typeof stackRecordSchema>;
 

@@ -26,7 +26,7 @@ export type PresetPrompt = z.infer<typeof presetPromptSchema>;
 export const promptOrderSchema = z.object({
   /** Absent for a flat list. */
   characterId: z.number().optional(),
-  /** Set when a SillyClaw data folder calls this order otherwise than we would. */
+  /** What a SillyClaw data folder calls this order. */
   scope: z.object({ id: z.string(), name: z.string() }).optional(),
   entries: z.array(z.object({ promptId: z.string(), enabled: z.boolean(), foreign: foreignSchema })),
   foreign: foreignSchema,

@@ -48,15 +48,19 @@ export function presetFile(
 ): AssetFile<"preset"> {
   const read = { kind: "preset" as const, value, report, source: sourceOf(file, fileName) };
   if (withRegex) {
-    for (const { name, reason } of brokenRules(value.regexScripts)) {
-      report.applied = report.applied.filter((note) => note.name !== name || !isRegexNote(note));
-      report.kept.push({ name, detail: `regex script: it never runs. ${reason}` });
-    }
+    noteBrokenRules(read);
     return read;
   }
   for (const part of ["applied", "kept"] as const) report[part] = report[part].filter((note) => !isRegexNote(note));
   for (const { name } of value.regexScripts) report.skipped.push({ name, detail: "regex script: not asked for" });
   return { ...read, value: { ...value, regexScripts: [] } };
+}
+
+export function noteBrokenRules({ value, report }: Read<Preset>): void {
+  for (const { name, reason } of brokenRules(value.regexScripts)) {
+    report.applied = report.applied.filter((note) => note.name !== name || !isRegexNote(note));
+    report.kept.push({ name, detail: `regex script: it never runs. ${reason}` });
+  }
 }
 
 const isRegexNote = ({ detail }: ImportNote) => detail.startsWith("regex script");

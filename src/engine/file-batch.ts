@@ -29,8 +29,8 @@ export interface PathImportOptions {
 
 export interface ImportedFile {
   path: string;
-  /** `settings` is a user folder's personas and globals. */
-  kind: AnyFile["kind"] | "settings";
+  /** `settings` is a user folder's personas and globals, or a SillyClaw folder's selections. */
+  kind: AnyFile["kind"] | "stack" | "settings";
   id?: string;
   name: string;
   status: ImportStatus;

@@ -4,9 +4,11 @@ import { z } from "zod";
 import { LorelogError, messageOf } from "../domain/errors.js";
 import { importLimits } from "../domain/import-limits.js";
 import { isUserFolder } from "../formats/index.js";
+import { sillyClawFolder } from "../formats/sillyclaw.js";
 import { idSchema, parseArgument } from "./arguments.js";
 import { FileBatch, type FileOutcome, type PathImportOptions } from "./file-batch.js";
 import type { Runtime } from "./runtime.js";
+import { importSillyClawFolder } from "./stacks/sillyclaw-import.js";
 import { importUserFolder } from "./user-folder-import.js";
 
 export async function importPaths(
@@ -28,7 +30,9 @@ export async function importPaths(
     await batch.guard(path, async () => {
       const inside = await filesInside(path);
       if (inside?.length === 0) throw new LorelogError("invalid_file", `The folder ${path} is empty. Check the path.`);
-      if (inside && isUserFolder(inside)) await importUserFolder(batch, path, inside);
+      const sillyClaw = inside && sillyClawFolder(inside);
+      if (sillyClaw) await importSillyClawFolder(batch, path, sillyClaw);
+      else if (inside && isUserFolder(inside)) await importUserFolder(batch, path, inside);
       else for (const file of inside ?? [undefined]) files.push(file === undefined ? path : join(path, file));
     });
   }

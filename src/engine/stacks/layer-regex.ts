@@ -73,9 +73,9 @@ export class LayerRegex {
   move(layer: string, rule: string, place: Neighbour): Promise<RuleEdit & { rules: RuleSummary[] }> {
     return editLayer(this.#access, layer, (draft, open) => {
       const { id, order } = findRule(open, rule);
-      const moved = draft.regexScripts[order];
+      const moved = draft.regexScripts[order] as RegexScript;
       moveBeside(draft.regexScripts, order, place, (other) => findRule(open, other).order);
-      const to = draft.regexScripts.findIndex((script) => script === moved);
+      const to = draft.regexScripts.indexOf(moved);
       return {
         summary: `move the rule "${id}"`,
         report: async (after) => ({ rule: await this.#detail(after, to), rules: ruleSummaries(after) }),
