@@ -5,6 +5,7 @@ import type { Message } from "../domain/message.js";
 import type { Persona } from "../domain/persona.js";
 import type { ChatState } from "./chat-state.js";
 import { settingsOf } from "./scene.js";
+import { type SearchState, searchStateOf } from "./search/search-state.js";
 import { plainValues } from "./variable-store.js";
 
 /** A chat without its messages. Assets are given by id. */
@@ -29,6 +30,7 @@ export interface ChatSnapshot extends ChatInfo {
   /** Oldest first, hidden ones included. */
   messages: Message[];
   store: Record<string, Json>;
+  search: SearchState;
 }
 
 export function infoOf({ stream, version, setup, messages, openGeneration }: ChatState): ChatInfo {
@@ -56,5 +58,10 @@ export async function lastMessages(state: ChatState, last = Number.POSITIVE_INFI
 }
 
 export async function snapshotOf(state: ChatState, last?: number): Promise<ChatSnapshot> {
-  return { ...infoOf(state), messages: await lastMessages(state, last), store: plainValues(await state.store()) };
+  return {
+    ...infoOf(state),
+    messages: await lastMessages(state, last),
+    store: plainValues(await state.store()),
+    search: await searchStateOf(state),
+  };
 }

@@ -62,7 +62,7 @@ export function slotsFor(type: GenerationType, steps: readonly Step[]): PlacedSl
   const taken = new Set<string>();
   for (const step of steps) {
     const { item: id, fragment, placement, scripts } = step;
-    const { role, insertion, triggerPolicy, anchorBinding } = fragment;
+    const { name, role, insertion, triggerPolicy, anchorBinding } = fragment;
     if (triggerPolicy.length > 0 && !triggerPolicy.includes(type)) continue;
     const first = !taken.has(fragment.id);
     const marker = first && fragment.marker && anchorBinding ? markers[anchorBinding] : undefined;
@@ -76,9 +76,9 @@ export function slotsFor(type: GenerationType, steps: readonly Step[]): PlacedSl
     if (placement !== "none" || override || anchorsNote) {
       const inHook = placement === "prependSystem" || placement === "prependContext";
       const text = inHook ? fragment.text : fragment.text.trim();
-      slots.push({ step, slot: { id, text, scripts, role, place, override, anchorsNote } });
+      slots.push({ step, slot: { id, name, text, scripts, role, place, override, anchorsNote } });
     }
-    if (marker) slots.push({ step, slot: { ...empty, id, role, place: staysPut ? "relative" : place, marker } });
+    if (marker) slots.push({ step, slot: { ...empty, id, name, role, place: staysPut ? "relative" : place, marker } });
   }
   if (!taken.has("main")) slots.unshift({ slot: { ...empty, id: "main", anchorsNote: true } });
   if (!slots.some(({ slot }) => slot.marker === "history"))
@@ -101,6 +101,6 @@ export function planOf(artifact: Artifact, parts: readonly Part[]): Plan {
     ...(first ? compilePreset({ ...first.layer.preset, prompts: [], orders: [] }) : defaultPlan),
     slots: Object.fromEntries(slots),
     regexScripts: rulesOf(artifact, parts).map(({ script }) => script),
-    ...(faults.length > 0 && { diagnostics: faults }),
+    diagnostics: faults,
   };
 }

@@ -1,4 +1,4 @@
-import type { CacheStats, CacheVerdict } from "../../index.js";
+import type { CacheVerdict, OwnerView } from "../../index.js";
 import type { Cli } from "../cli.js";
 import { oneLine } from "../terminal.js";
 import { answering, counted, fieldsText } from "./actions.js";
@@ -8,7 +8,7 @@ export function addCacheCommands(cli: Cli): void {
 
   cli
     .command("cache stats", "Count the cold, warm, stale and orphaned artifacts.", "cache stats")
-    .action(answering(cli, (view) => view.stacks.cache.stats(), statsText));
+    .action(answering(cli, statsOf, statsText));
 
   cli.command("cache warm", "Compile each stack that is cold or stale.", "cache warm").action(
     cli.action(async (run) => {
@@ -39,7 +39,11 @@ export function addCacheCommands(cli: Cli): void {
   );
 }
 
-function statsText({ layers, stacks, selections, artifacts }: CacheStats): string {
+async function statsOf(view: OwnerView) {
+  return { ...(await view.stacks.cache.stats()), search: await view.searchTools.stats() };
+}
+
+function statsText({ layers, stacks, selections, artifacts, search }: Awaited<ReturnType<typeof statsOf>>): string {
   const { stored, tracked, warm, stale, cold, orphaned } = artifacts;
   return fieldsText({
     Layers: layers,
@@ -47,6 +51,10 @@ function statsText({ layers, stacks, selections, artifacts }: CacheStats): strin
     Artifacts: `${stored} stored: ${tracked} tracked, ${orphaned} orphaned`,
     Default: selections.defaultStackId ?? "none",
     Selections: `${counted(selections.agents, "agent")}, ${counted(selections.sessions, "session")}`,
+    Search:
+      search.reuseRate === null
+        ? "not used yet"
+        : `${Math.round(search.reuseRate * 100)}% reused: ${counted(search.reuses, "reuse")}, ${counted(search.runs, "run")}`,
   });
 }
 
