@@ -15,8 +15,12 @@ async function say(chat: Chat, id: string, text: string): Promise<void> {
   line(await chat.addMessage({ id, text }));
 }
 
-async function answer(chat: Chat, options: GenerateOptions): Promise<void> {
-  const { text, prompt } = await chat.generate(options);
+async function answer(chat: Chat, request: GenerateOptions): Promise<void> {
+  const { text, prompt, search } = await chat.generate(request);
+  if (search)
+    note(
+      `search ${search.status}: ${(await chat.search.entries()).map(({ content, sources }) => `${content} (${sources})`)}`,
+    );
   note(`macro  ${prompt.messages.find(({ content }) => content.startsWith("Turn "))?.content}`);
   note(`lore   ${prompt.activatedLore.join(", ")}`);
   line({ name: "Mira", text });
@@ -28,10 +32,26 @@ const model = scriptedModel([
   "<think>The roll failed, so the water should cost him.</think>The door slams you against the wall. [hurt 5]",
   "You come up with the cask and a gashed shin. [hurt 2] Mira does not ask who was knocking.",
   "The flame takes, and the beam swings out. Far off, the Petrel turns away from the reef.",
+  "Twelve past six. You will sleep here, and you will not go near the cellar.",
+  "Not before twelve past six. There is soup.",
 ]);
 
+// Stand-ins for a search provider, and for the model that researches before a reply.
+const tideTable = { title: "Tide table", url: "https://harbour.example/tides", snippet: "Low water is at 06:12." };
+const finding = { entry_id: "tides", content: "low_water: 06:12", always_inject: true };
+const scout = scriptedModel([
+  { toolCalls: [{ name: "luker_search_agent_search", arguments: { query: "low water tomorrow" } }] },
+  {
+    toolCalls: [
+      { name: "luker_search_agent_upsert_lorebook_entry", arguments: finding },
+      { name: "luker_search_agent_finalize", arguments: { summary: "Noted the tide." } },
+    ],
+  },
+]);
+const options = { dataDir, model, connections: { scout }, searchProvider: { search: async () => [tideTable] } };
+
 await rm(dataDir, { recursive: true, force: true });
-let engine = await openEngine({ dataDir, model });
+let engine = await openEngine(options);
 
 heading("1. Import SillyTavern's files");
 const preset = await engine.presets.import(...(await example("preset.json")));
@@ -60,13 +80,22 @@ line(await chat.message("tom-2"));
 
 heading("6. Close the store, open it again, and go on");
 await engine.close();
-engine = await openEngine({ dataDir, model });
+engine = await openEngine(options);
 chat = await engine.chats.get("demo");
 await say(chat, "tom-3", "I climb the stair and light it.");
 await answer(chat, { seed: 2 });
 
-heading(`7. Look back to version ${beforeRegenerating} of ${await chat.version()}, before the regenerate and the edit`);
+heading("7. Search the web before a reply. A swipe reuses what was found");
+await chat.search.configure({ preRequestEnabled: true, agentApiPresetName: "scout" });
+await say(chat, "tom-4", "When can I row home?");
+await answer(chat, { seed: 6 });
+await answer(chat, { type: "swipe", seed: 4 });
+
+heading(`8. Look back to version ${beforeRegenerating} of ${await chat.version()}, before the regenerate and the edit`);
 const past = await chat.at({ version: beforeRegenerating, last: 2 });
 for (const message of past.messages) line(message);
 note(`store  ${JSON.stringify(past.store)}`);
 await engine.close();
+
+heading("See why Mira said each thing, in the inspector");
+console.log(`  npx lorelog --data-dir ${dataDir} serve\n  then open http://127.0.0.1:8787/#/chats/demo\n`);

@@ -20,9 +20,17 @@ export async function temporaryDir(): Promise<string> {
   return dir;
 }
 
+const noSearchProvider = { search: () => Promise.reject(new Error("This test has no search provider.")) };
+
 /** An engine that closes when the test ends. */
 export async function testEngine(options: Partial<EngineOptions> = {}): Promise<Engine> {
-  const engine = await openEngine({ ...options, dataDir: options.dataDir ?? (await temporaryDir()) });
+  const engine = await openEngine({
+    // No test may fall through to a real search provider or to the system's DNS.
+    searchProvider: options.search?.providers ? undefined : noSearchProvider,
+    resolveHost: async () => [],
+    ...options,
+    dataDir: options.dataDir ?? (await temporaryDir()),
+  });
   onTestFinished(() => engine.close());
   return engine;
 }
