@@ -35,8 +35,8 @@ const descriptions: { [Type in EventType]?: (data: EventData<Type>) => EventDesc
   "message.continued": (data) => ofSwipe(`Continued with: ${excerpt(data.content)}`, data),
   "message.hidden": ({ messageId, hidden }) => ({ summary: hidden ? "Hid a message" : "Unhid a message", messageId }),
   "message.deleted": ({ messageId }) => ({ summary: "Deleted a message", messageId }),
-  "swipe.added": (data) => ofSwipe(`Swipe ${data.swipe}: ${excerpt(data.content)}`, data),
-  "swipe.selected": (data) => ofSwipe(`Selected swipe ${data.swipe}`, data),
+  "swipe.added": (data) => ofSwipe(`Swipe ${data.swipe + 1}: ${excerpt(data.content)}`, data),
+  "swipe.selected": (data) => ofSwipe(`Selected swipe ${data.swipe + 1}`, data),
   "generation.started": ({ id, type, build }) => ({
     summary: `Built a prompt (${type}) of ${build.tokens} tokens`,
     generationId: id,
@@ -48,6 +48,18 @@ const descriptions: { [Type in EventType]?: (data: EventData<Type>) => EventDesc
   }),
   "generation.failed": ({ id, reason }) => ({ summary: `The generation failed: ${reason}`, generationId: id }),
   "generation.cancelled": ({ id }) => ({ summary: "The generation was cancelled", generationId: id }),
+  "search.configured": ({ settings }) => ({ summary: `Set the search's ${Object.keys(settings).join(", ")}` }),
+  "search.placed": ({ placement }) => ({
+    summary: placement ? `Search entries go at ${placement.position}` : "Search entries are left out",
+  }),
+  "search.started": ({ reason }) => ({ summary: `Began to search (${reason})` }),
+  "search.stopped": () => ({ summary: "Asked the search to stop" }),
+  "search.completed": ({ calls, written }) => ({
+    summary: `Searched ${excerpt(calls.map(({ target }) => target).join("; ")) || "nothing"}; entries written: ${written.length}`,
+  }),
+  "search.abandoned": ({ error = "it was stopped" }) => ({ summary: `The search ended early: ${error}` }),
+  "search.reused": () => ({ summary: "Reused the last search" }),
+  "search.cleared": ({ removed }) => ({ summary: `Search entries removed: ${removed.length}` }),
   "store.written": ({ writes = [] }) => ({
     summary: `Wrote ${excerpt(writes.map(({ key }) => key).join(", ")) || "the lore timers"}`,
   }),

@@ -7,12 +7,13 @@ import { type Block, blocksOf, type Content } from "../../domain/message.js";
 import { patched } from "../../domain/stored-write.js";
 import type { RecordedEvent } from "../../events/log.js";
 import { builderVersion } from "../../prompt/index.js";
-import type { ChatState } from "../chat-state.js";
+import { ChatState } from "../chat-state.js";
 import { buildTurn, type promptOptionsSchema, type Turn } from "../turn.js";
 import { storedWrites, writeReader } from "./blame.js";
 import { contentOfReply, type Ended, endOfGeneration, generationsOfSwipe, type Started } from "./generations.js";
 import { type ExplainedPrompt, labelled } from "./labels.js";
 import { rebuild } from "./rebuild.js";
+import { type SearchOutcome, searchBefore } from "./search-report.js";
 
 /** Which prompt is meant. A preview has no `generationId`. */
 export interface TurnSummary {
@@ -55,6 +56,7 @@ export interface Explanation extends ExplainedPrompt {
   /** No `value` means that the variable was deleted. */
   writes: (VariableWrite & { scope: "chat" | "global" })[];
   diagnostics: Diagnostic[];
+  search?: SearchOutcome;
   reply?: ExplainedReply;
   /** Why the generation failed. */
   failure?: string;
@@ -70,7 +72,7 @@ export async function explainPreview(
   const { record, effects, diagnostics } = turn.built;
   return structuredClone({
     turn: { version: state.version, type: options.type, status: "preview", ...factsOf(turn), tokens: record.tokens },
-    ...(await labelled(turn)),
+    ...labelled(turn),
     macros: macroReports("pre", record.macros),
     writes: [...scoped("chat", effects.variables), ...scoped("global", effects.globalVariables)],
     diagnostics,
@@ -95,7 +97,7 @@ export async function explainGeneration(state: ChatState, started: Started): Pro
       tokens: build.tokens,
       approximate: turn.exact ? undefined : whyApproximate(builder),
     },
-    ...(await labelled(turn)),
+    ...labelled(turn),
     macros: [...macroReports("pre", build.macros), ...macroReports("post", completed?.data.macros)],
     writes: [
       ...scoped("chat", await wholeWrites(state, completed ? [started, completed] : [started])),
@@ -110,6 +112,8 @@ export async function explainGeneration(state: ChatState, started: Started): Pro
     ],
     diagnostics: [...(build.diagnostics ?? []), ...(completed?.data.diagnostics ?? [])],
     reply: completed && (await replyOf(state, completed)),
+    search: await searchBefore(await ChatState.at(state.runtime, state.stream, started.version - 1)),
+    run: end?.data.run,
     failure: end?.type === "generation.failed" ? end.data.reason : undefined,
   });
 }

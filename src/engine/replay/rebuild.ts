@@ -4,7 +4,7 @@ import { ChatState } from "../chat-state.js";
 import { hashPrompt } from "../generation-start.js";
 import { loadCast, loadScene } from "../scene.js";
 import { Shelf } from "../shelf.js";
-import { buildScene, type Turn, withoutReplaced } from "../turn.js";
+import { buildScene, overwritten, type Turn, withoutReplaced } from "../turn.js";
 import type { Started } from "./generations.js";
 import { recordedScripts } from "./recorded-scripts.js";
 
@@ -14,6 +14,7 @@ export interface RebuildOptions {
   trace?: boolean;
   /** In place of that day's, with the versions at which to read their streams. */
   swap?: { bindings: Partial<Bindings>; reads: Record<string, number> };
+  /** Lets the caller see what the build reads. */
   watch?: (scene: Scene) => Scene;
 }
 
@@ -38,13 +39,10 @@ export async function rebuild(chat: ChatState, { data, version }: Started, optio
   const loaded = await loadScene(seen, cast, { speaker, swiped: type === "swipe" ? target : undefined, seed, now });
 
   const live = runtime.sandbox.forOwner(stream.owner);
-  const { scene, built } = await buildScene(
-    state,
-    options.watch?.(loaded) ?? loaded,
-    { type, quietPrompt, trace: options.trace },
-    data.seenGlobalWrites,
-    options.scripts === "live" ? live : recordedScripts(data.build, live),
-  );
+  const scripts = options.scripts === "live" ? live : recordedScripts(data.build, live);
+  const asSeen = { ...loaded, globalVariables: overwritten(loaded.globalVariables, data.seenGlobalWrites ?? []) };
+  const request = { type, quietPrompt, trace: options.trace };
+  const { scene, built } = await buildScene(state, options.watch?.(asSeen) ?? asSeen, request, [], scripts);
   const exact = hashPrompt(built.messages) === data.promptHash;
   return { before: { events: [] }, seen, cast, speaker, target, scene, built, exact };
 }

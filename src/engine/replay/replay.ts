@@ -5,6 +5,7 @@ import { stateAt } from "../chat-creation.js";
 import type { ChatState } from "../chat-state.js";
 import { promptOptionsSchema } from "../turn.js";
 import { type BlameOptions, blame, blameOptionsSchema, type VariableHistory, writtenKeys } from "./blame.js";
+import { bundle } from "./bundle.js";
 import { diffPrompts, type PromptDiff } from "./diff.js";
 import { type Explanation, explainGeneration, explainPreview } from "./explain.js";
 import { findGeneration, generationsUpTo } from "./generations.js";
@@ -99,6 +100,11 @@ export class Replay {
   /** How each past prompt would have differed under another preset. */
   whatIf(options: WhatIfOptions): Promise<WhatIf[]> {
     return this.#read((state) => whatIf(state, parseArgument(whatIfOptionsSchema, options, "options")));
+  }
+
+  /** One file that `operations.importLog` opens elsewhere: this chat, and of all else only what its prompts read. */
+  bundle(): Promise<string> {
+    return this.#read(bundle);
   }
 }
 

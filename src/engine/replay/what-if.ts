@@ -52,8 +52,8 @@ async function compare(state: ChatState, started: Started, swap: RebuildOptions[
   const was = started.data.build.tokens;
   const other = await rebuild(state, started, { scripts: "live", trace: true, swap }).catch(authorFault);
   if (other instanceof Error) return { ...known, tokens: { was }, changes: [], failure: other.message };
-  const a = await labelled(await rebuild(state, started, { scripts: "recorded", trace: true }));
-  const b = await labelled(other);
+  const a = labelled(await rebuild(state, started, { scripts: "recorded", trace: true }));
+  const b = labelled(other);
   const tokens = { was, would: other.built.record.tokens };
   return { ...known, tokens, first: firstDifference(a, b), changes: changesBetween(a, b) };
 }

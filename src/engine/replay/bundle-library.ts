@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Json } from "../../domain/json.js";
+import type { EventData, NewEvent } from "../../events/catalogue.js";
+import { readPages } from "../../events/log.js";
+import type { Stream } from "../../events/stream.js";
+import { globalBookTable, globalRegexTable } from "../../projections/library.js";
+import { subjectOf } from "../operations/library-merge.js";
+import type { Runtime } from "../runtime.js";
+import { Shelf } from "../shelf.js";
+import type { Needs } from "./bundle-needs.js";
+
+/** A stream cut down to what one chat needs. */
+export interface StreamExtract {
+  events: (NewEvent & { time: number })[];
+  /** From each version that was read to its number here. */
+  versions: Map<number, number>;
+}
+
+/** Kept when they are about a needed asset or stack. A type that is not named here never leaves the machine. */
+const libraryTypes = new Set(["asset.listed", "asset.unlisted", "layer.outlined", "stack.saved", "stack.deleted"]);
+
+/** Other assets, personas, settings and unread variables are left out. */
+export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Needs): Promise<StreamExtract> {
+  const read = new Set(needs.versions.get(stream.id));
+  const extract: StreamExtract = { events: [], versions: new Map() };
+  const globals = new GlobalsCopy();
+  for await (const page of readPages(runtime.log, stream.id, 1, needs.versions.get(stream.id)?.at(-1) ?? 0)) {
+    for (const event of page) {
+      const { type, version, time } = event;
+      const needed = type === "owner.created" || (libraryTypes.has(type) && needs.subjects.has(subjectOf(event)));
+      if (needed) extract.events.push(event);
+      if (!read.has(version)) continue;
+      const shelf = await Shelf.open(runtime, stream.owner, { [stream.id]: version });
+      for (const change of await globals.catchUp(shelf, needs.globals.get(`${stream.id}@${version}`))) {
+        extract.events.push({ ...change, time });
+      }
+      extract.versions.set(version, extract.events.length);
+    }
+  }
+  return extract;
+}
+
+/** The owner's globals, as far as the extract has told of them. */
+class GlobalsCopy {
+  #lists: EventData<"globals.changed"> = { books: [], regexScripts: [] };
+  readonly #variables = new Map<string, Json | undefined>();
+
+  async catchUp(shelf: Shelf, keys: Iterable<string> = []): Promise<NewEvent[]> {
+    const events: NewEvent[] = [];
+    const lists = { books: shelf.own(globalBookTable) ?? [], regexScripts: shelf.own(globalRegexTable) ?? [] };
+    if (!isDeepStrictEqual(lists, this.#lists)) events.push({ type: "globals.changed", data: lists });
+    this.#lists = lists;
+    const { variables } = await shelf.globalVariables();
+    const writes = [...keys]
+      .map((key) => ({ key, value: variables.get(key) }))
+      .filter(({ key, value }) => JSON.stringify(value) !== JSON.stringify(this.#variables.get(key)));
+    for (const { key, value } of writes) this.#variables.set(key, value);
+    return writes.length > 0 ? [...events, { type: "store.written", data: { writes } }] : events;
+  }
+}

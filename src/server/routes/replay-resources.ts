@@ -1,0 +1,150 @@
+import { z } from "zod";
+import { blockSchema, finishReasonSchema, generationTypeSchema, roleSchema } from "../../schemas.js";
+import { chatSchema, diagnosticsSchema, messageSchema, time, variablesSchema } from "../resources.js";
+
+const text = z.string();
+const texts = z.array(text);
+const value = z.unknown().optional();
+const place = { messageId: text.optional(), swipe: z.int().optional(), generationId: text.optional() };
+
+export const stepSchema = z
+  .object({
+    version: z.int(),
+    time,
+    type: text,
+    summary: text,
+    ...place,
+    changes: z.array(z.object({ key: text, before: value, after: value })),
+  })
+  .meta({ id: "Step" });
+
+export const momentSchema = chatSchema.extend({
+  messages: z.array(messageSchema),
+  store: variablesSchema,
+  latestVersion: z.int(),
+  hasEarlier: z.boolean(),
+  hasLater: z.boolean(),
+});
+
+export const forkSchema = z.object({ id: text, relation: z.enum(["parent", "child"]), version: z.int() });
+
+const writeSchema = z.object({
+  version: z.int(),
+  time,
+  value,
+  item: text.optional(),
+  ...place,
+  live: z.boolean(),
+  status: z.enum(["current", "overwritten", "swiped-away", "message-deleted", "pending", "discarded"]),
+});
+export const historySchema = z
+  .object({ key: text, value, writes: z.array(writeSchema) })
+  .meta({ id: "VariableHistory" });
+
+const sourceSchema = z.object({ kind: text, id: text, name: text.optional() });
+const labelledSchema = sourceSchema.extend({ label: text, item: text.optional() }).meta({ id: "Origin" });
+const spanSchema = z
+  .object({ text, source: labelledSchema, via: z.array(labelledSchema).optional(), tokens: z.int() })
+  .meta({ id: "Span", description: "`via` lists the placeholders, macros and regexes that made it, outermost first." });
+
+const turnSchema = z
+  .object({
+    ...place,
+    version: z.int(),
+    type: generationTypeSchema,
+    status: z.enum(["preview", "running", "completed", "failed", "cancelled"]),
+    speaker: text.optional(),
+    seed: z.int(),
+    now: time,
+    tokens: z.int(),
+    approximate: text.optional().describe("Why the rebuilt prompt is not the one that was sent."),
+  })
+  .meta({ id: "TurnSummary" });
+
+const entrySchema = z.object({
+  id: text,
+  book: text,
+  uid: z.number(),
+  title: text,
+  position: text.optional(),
+  active: z.boolean(),
+  reason: text,
+  because: text,
+  match: z.object({ key: text, where: sourceSchema }).optional(),
+  lostTo: z.object({ group: text, winners: texts }).optional(),
+  until: z.number().optional(),
+  tokens: z.int().optional(),
+});
+
+const budgetSchema = z.object({
+  context: z.int(),
+  response: z.int(),
+  used: z.int(),
+  spent: z.object({ fixed: z.int(), history: z.int(), injections: z.int(), examples: z.int() }),
+  lore: z.object({ limit: z.number(), used: z.number() }),
+  cuts: z.array(
+    z.union([
+      z.object({ kind: z.literal("history"), count: z.int(), newestId: text }),
+      z.object({ kind: z.literal("injection"), depth: z.int(), role: roleSchema, items: texts }),
+      z.object({ kind: z.literal("examples"), count: z.int() }),
+    ]),
+  ),
+});
+
+const blocks = z.array(blockSchema);
+const callSchema = z.object({ tool: text, target: text, error: text.optional() });
+
+export const explanationSchema = z
+  .object({
+    turn: turnSchema,
+    messages: z.array(
+      z.object({ role: roleSchema, name: text.optional(), tokens: z.int(), spans: z.array(spanSchema) }),
+    ),
+    lore: z.array(entrySchema),
+    budget: budgetSchema,
+    macros: z.array(z.object({ item: text, phase: z.enum(["pre", "post"]), printed: texts, logs: texts })),
+    writes: z.array(z.object({ key: text, value, item: text.optional(), scope: z.enum(["chat", "global"]) })),
+    diagnostics: diagnosticsSchema,
+    search: z
+      .object({ outcome: text, reason: text.optional(), summary: text.optional(), calls: z.array(callSchema) })
+      .optional(),
+    reply: z.object({ raw: blocks, final: blocks, finishReason: finishReasonSchema, otherParts: texts }).optional(),
+    failure: text.optional(),
+    run: z.looseObject({}).optional(),
+  })
+  .meta({ id: "Explanation" });
+
+const differences = {
+  first: z
+    .object({
+      message: z.int(),
+      offset: z.int(),
+      a: spanSchema.optional(),
+      b: spanSchema.optional(),
+      cause: text,
+      sharedTokens: z.int(),
+    })
+    .optional()
+    .describe("Absent when the prompts are the same."),
+  changes: z.array(
+    z.object({
+      source: labelledSchema,
+      change: z.enum(["added", "removed", "changed"]),
+      parts: z.array(z.object({ text, change: z.enum(["added", "removed"]).optional() })),
+    }),
+  ),
+};
+export const promptDiffSchema = z.object({ a: turnSchema, b: turnSchema, ...differences });
+
+const generation = { generationId: text, version: z.int() };
+export const whatIfSchema = z.object({
+  ...generation,
+  tokens: z.object({ was: z.int(), would: z.int().optional() }),
+  ...differences,
+  failure: text.optional(),
+});
+
+export const verificationSchema = z.object({
+  generations: z.int(),
+  mismatches: z.array(z.object({ ...generation, cause: z.enum(["scripts", "builder", "unknown"]), message: text })),
+});
