@@ -1,7 +1,9 @@
+import { LorelogError } from "../domain/errors.js";
 import type { GenerationType } from "../domain/generation.js";
 import type { Stream } from "../events/stream.js";
+import type { Model } from "../llm/model.js";
+import type { SearchReport } from "../search/progress.js";
 import { parseArgument } from "./arguments.js";
-import { runCommand } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
 import { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
 import {
@@ -15,6 +17,7 @@ import {
 } from "./generation-start.js";
 import { rebuild } from "./replay/rebuild.js";
 import type { Runtime } from "./runtime.js";
+import { startAfterSearch } from "./search/pre-request.js";
 import { type Prompt, promptOf } from "./turn.js";
 
 export interface BegunGeneration extends Generation {
@@ -25,30 +28,45 @@ export interface BegunGeneration extends Generation {
   readonly buildMs?: number;
   /** An earlier call with this idempotency key began it. */
   readonly repeated?: true;
+  /** What the pre-request agent did, when the chat has it on. */
+  readonly search?: SearchReport;
 }
 
-/** `beforeStart` sees the chat that a new generation would start on, and may refuse it. */
+/** What `generate` adds. */
+interface Caller {
+  model?: Model;
+  connection?: string;
+  /** Sees the chat that a new generation would start on, and may refuse it. */
+  beforeStart?: (state: ChatState) => Promise<void>;
+}
+
 export async function beginGeneration(
   runtime: Runtime,
   stream: Stream,
-  { signal, ...options }: BeginOptions,
-  beforeStart?: (state: ChatState) => void | Promise<void>,
+  { signal, onSearch, ...options }: BeginOptions,
+  caller: Caller = {},
 ): Promise<BegunGeneration> {
   const parsed = parseArgument(beginOptionsSchema, options, "options");
   const decide = async (state: ChatState): Promise<Start | Repeat> => {
     signal?.throwIfAborted();
     const repeat = await repeatedStart(state, parsed);
     if (repeat) return repeat;
-    await beforeStart?.(state);
+    await caller.beforeStart?.(state);
     return startGeneration(state, parsed);
   };
-  const outcome = await runCommand(runtime, stream, decide, { expectedVersion: parsed.expectedVersion });
-  const decision = outcome.decision as Start | Repeat;
+  const model = () => caller.model ?? agentModel(runtime, stream, caller.connection);
+  const { decision, search } = await startAfterSearch(runtime, stream, { ...parsed, signal, onSearch, model }, decide);
   const { id, type, expiresAt, build } = "earlier" in decision ? decision.earlier.data : decision.started;
   const begun = { ...generationHandle(runtime, stream, id), type, expiresAt };
   if ("earlier" in decision) return { ...begun, prompt: await earlierPrompt(decision), repeated: true };
   publishLogs(runtime, stream, build.macros);
-  return { ...begun, prompt: decision.prompt, buildMs: decision.buildMs };
+  return { ...begun, prompt: decision.prompt, buildMs: decision.buildMs, search };
+}
+
+function agentModel({ models }: Runtime, { owner }: Stream, connection: string | undefined): Model {
+  if (models.list().every(({ provider }) => provider !== "scripted")) return models.get(connection, owner);
+  const message = "The search agent needs a model. Set LORELOG_MODEL, or pass connections to openEngine.";
+  throw new LorelogError("connection_not_found", message);
 }
 
 /** Running the macros again gives their writes too; their record serves when one ends otherwise this time. */

@@ -19,8 +19,6 @@ import { Shelf } from "./shelf.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 import { withoutReplaced } from "./turn.js";
 
-export type { Reply };
-
 export const completionSchema = z
   .strictObject({
     /** The model's answer. A `<think>` span in it becomes a think block. */

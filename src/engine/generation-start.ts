@@ -8,6 +8,7 @@ import type { EventData, NewEvent } from "../events/catalogue.js";
 import type { RecordedEvent } from "../events/log.js";
 import { generationKeyTable } from "../projections/chat-setup.js";
 import { builderVersion } from "../prompt/index.js";
+import type { SearchProgress } from "../search/progress.js";
 import { idSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
@@ -29,6 +30,9 @@ export const beginOptionsSchema = promptOptionsSchema.extend({
 type StartOptions = z.output<typeof beginOptionsSchema>;
 
 export interface BeginOptions extends z.input<typeof beginOptionsSchema> {
+  /** Gets the steps of the pre-request search agent, when the chat has it on. */
+  onSearch?: (progress: SearchProgress) => void;
+  /** Aborting before the chat is locked rejects with the signal's reason. */
   signal?: AbortSignal;
 }
 

@@ -15,9 +15,7 @@ import type { Reply } from "./generation-state.js";
 import { watchGeneration } from "./generation-watch.js";
 import { messageIdTaken } from "./message-commands.js";
 import type { Runtime } from "./runtime.js";
-
-export { type BegunGeneration, beginGeneration } from "./generation-begin.js";
-export { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
+import { generationTools } from "./search/tool-mode.js";
 
 const ownOptionsSchema = z.object({
   /** The host's id for the reply. */
@@ -42,7 +40,7 @@ export interface GenerateOptions extends BeginOptions, z.input<typeof ownOptions
   signal?: AbortSignal;
 }
 
-export interface Generated extends Reply, Pick<BegunGeneration, "prompt" | "buildMs" | "repeated"> {}
+export interface Generated extends Reply, Pick<BegunGeneration, "prompt" | "buildMs" | "repeated" | "search"> {}
 
 /** One call of `generate`, from the moment that it has a generation. */
 interface Call {
@@ -59,8 +57,10 @@ export async function generate(runtime: Runtime, stream: Stream, options: Genera
   parseArgument(ownOptionsSchema, { messageId, connection, keepPartial }, "options");
   const name = model ? undefined : runtime.models.nameOf(connection, stream.owner);
   const client = model ?? runtime.models.get(name, stream.owner);
-  const beforeStart = (state: ChatState) => {
+  let offered = tools;
+  const beforeStart = async (state: ChatState) => {
     if (messageId !== undefined && state.messages.row(messageId)) throw messageIdTaken(state, messageId);
+    offered = [...tools, ...(await generationTools(state))];
   };
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -70,10 +70,11 @@ export async function generate(runtime: Runtime, stream: Stream, options: Genera
   ];
   try {
     for (;;) {
-      const begun = await beginGeneration(runtime, stream, { ...rest, signal }, beforeStart);
+      const begun = await beginGeneration(runtime, stream, { ...rest, signal }, { model, connection, beforeStart });
       const call = { runtime, stream, options, begun, signal };
-      const reply = await (begun.repeated ? awaitReply(call) : askAndStore(call, client, name, tools, stopping));
-      if (reply) return { ...reply, prompt: begun.prompt, buildMs: begun.buildMs, repeated: begun.repeated };
+      const reply = await (begun.repeated ? awaitReply(call) : askAndStore(call, client, name, offered, stopping));
+      const { prompt, buildMs, repeated, search } = begun;
+      if (reply) return { ...reply, prompt, buildMs, repeated, search };
     }
   } finally {
     for (const undo of unlink) undo();

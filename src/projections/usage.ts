@@ -31,13 +31,15 @@ function count(view: ViewDraft, { run }: { run?: ModelRun }): void {
 
 export const usage: Projection = {
   name: "usage",
-  version: 2,
+  version: 3,
   streams: ["chat"],
   checkpointEvery: 64,
   on: {
     "generation.completed": count,
     "generation.failed": count,
     "generation.cancelled": count,
+    "search.completed": count,
+    "search.abandoned": count,
     // The copied generations were paid for in the chat that they came from.
     "chat.forked": (view) => view.remove(usageTable),
   },
