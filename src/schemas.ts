@@ -3,7 +3,7 @@
 export { cardSchema } from "./domain/card.js";
 export { settingsPatchSchema } from "./domain/chat-settings.js";
 export { diagnosticSchema } from "./domain/diagnostic.js";
-export { finishReasonSchema, generationTypeSchema } from "./domain/generation.js";
+export { finishReasonSchema, generationTypeSchema, modelRunSchema, usageSchema } from "./domain/generation.js";
 export { lorebookSchema } from "./domain/lorebook.js";
 export { blockSchema, roleSchema } from "./domain/message.js";
 export { personaSchema } from "./domain/persona.js";

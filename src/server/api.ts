@@ -8,7 +8,9 @@ import type {
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import type { Engine, OwnerView } from "../index.js";
 import type { Allowance } from "./allowance.js";
+import type { Metrics } from "./metrics.js";
 import type { ServerLimits } from "./options.js";
+import type { Turns } from "./turns.js";
 
 /** What a file of routes adds them to. */
 export type Api = FastifyInstance<
@@ -34,6 +36,8 @@ export interface Service {
   /** Whatever calls a model holds one of these. */
   readonly generations: Allowance;
   readonly streams: Allowance;
+  readonly turns: Turns;
+  readonly metrics: Metrics;
 }
 
 export interface Caller {
@@ -58,5 +62,7 @@ declare module "fastify" {
     access?: RouteAccess;
     /** The body is a file's bytes, not JSON. */
     upload?: boolean;
+    /** Its failures carry the `error` member that OpenAI's clients read. */
+    openAi?: boolean;
   }
 }

@@ -42,7 +42,11 @@ export async function buildApp(service: Service, admission: Admission, { logger,
   speakJson(api);
   admit(api, admission);
   await limitRate(api);
-  if (logger) api.addHook("onResponse", async (request, reply) => logRequest(request, reply));
+  api.addHook("onResponse", (request, reply, done) => {
+    service.metrics.answered(request, reply);
+    if (logger) logRequest(request, reply);
+    done();
+  });
   await describeRoutes(api);
   for (const addRoutes of routeGroups) await addRoutes(api);
   return { api, routes };
@@ -77,9 +81,6 @@ function admit(api: Api, admission: Admission): void {
     const caller = await admission.identify(request);
     if (access === "administrator" && !caller.administrator) {
       throw new Problem("forbidden", "This route needs an administrator's token.");
-    }
-    if (access === "administrator" && caller.owner !== undefined) {
-      throw new Problem("forbidden", "This route does not act for one owner. Leave out Lorelog-Owner.");
     }
     request.caller = caller;
     request.view = caller.owner === undefined ? engine : engine.as(caller.owner);

@@ -24,11 +24,13 @@ function frame({ event, id, data }: ServerEvent): string {
 
 /**
  * Answers with server-sent events. The next is asked for only when the socket has room, so a slow reader holds one
- * event and one socket buffer. `gone` aborts when the client leaves, and a failure is sent as an `error` event.
+ * event and one socket buffer. `gone` aborts when the client leaves or `until` does. A failure is sent as an
+ * `error` event.
  */
 export async function sendEvents(
   reply: FastifyReply,
   events: (gone: AbortSignal) => AsyncIterable<ServerEvent>,
+  until?: AbortSignal,
 ): Promise<void> {
   const { raw: response, request } = reply;
   const { slowReaderMs, heartbeatMs } = reply.server.service.limits;
@@ -37,6 +39,8 @@ export async function sendEvents(
   const gone = new AbortController();
   const leave = () => gone.abort();
   response.once("close", leave);
+  until?.addEventListener("abort", leave);
+  if (until?.aborted) leave();
   response.writeHead(200, {
     ...(reply.getHeaders() as OutgoingHttpHeaders),
     "content-type": "text/event-stream",
@@ -61,6 +65,7 @@ export async function sendEvents(
     if (!gone.signal.aborted) response.write(frame({ event: "error", data: problemOf(error, request) }));
   } finally {
     clearInterval(heartbeat);
+    until?.removeEventListener("abort", leave);
     response.off("close", leave).end();
   }
 }

@@ -6,7 +6,9 @@ import { Admission } from "./admission.js";
 import { Allowance } from "./allowance.js";
 import type { Api, Service } from "./api.js";
 import { buildApp, type RouteInfo } from "./app.js";
+import { Metrics } from "./metrics.js";
 import { type ServerOptions, type Settings, settingsOf } from "./options.js";
+import { Turns } from "./turns.js";
 
 export type { ServerLimits, ServerOptions } from "./options.js";
 
@@ -24,14 +26,14 @@ export async function startServer(engine: Engine, options: ServerOptions = {}): 
   const { limits } = settings;
   const [stopping, overdue] = [new AbortController(), new AbortController()];
   setMaxListeners(0, stopping.signal, overdue.signal);
-  const service: Service = {
-    engine,
-    limits,
+  const open = {
     stopping: stopping.signal,
     overdue: overdue.signal,
     generations: new Allowance(limits.openGenerations, "generations"),
     streams: new Allowance(limits.openStreams, "event streams"),
   };
+  const metrics = new Metrics(engine, open);
+  const service: Service = { ...open, engine, limits, metrics, turns: new Turns(open, metrics) };
   const { api, routes } = await buildApp(service, await Admission.open(engine, settings), settings);
   const url = await listen(api, settings);
 

@@ -43,7 +43,7 @@ export async function describeRoutes(api: Api): Promise<void> {
         ...schema,
         ...(upload && fileBody),
         ...(access === "public" && { security: [] }),
-        ...(access === "owner" && { headers: headers.extend(ownerHeader) }),
+        ...(access !== "public" && { headers: headers.extend(ownerHeader) }),
         ...(access === "administrator" && { description: `For administrators. ${schema.description ?? ""}`.trim() }),
         response: { default: failure, ...(schema.response as object) },
       };

@@ -84,7 +84,10 @@ export function problemOf(error: unknown, request: FastifyRequest): ProblemDetai
   if (status === 500) request.log.error({ err: error }, "request failed");
   // Storage errors name the server's files.
   const hidden = status === 500 && !request.caller?.administrator;
-  return { title: STATUS_CODES[status] ?? "", status, code, detail: hidden ? unexplained(request) : message };
+  const detail = hidden ? unexplained(request) : message;
+  const type = status < 500 ? "invalid_request_error" : "server_error";
+  const forOpenAi = request.routeOptions.config?.openAi ? { error: { message: detail, type, code, param: null } } : {};
+  return { title: STATUS_CODES[status] ?? "", status, code, detail, ...forOpenAi };
 }
 
 function unexplained(request: FastifyRequest): string {
@@ -109,11 +112,8 @@ function classify(error: unknown, request: FastifyRequest): { code: ProblemCode;
 
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const problem = problemOf(error, request);
-  problemHeaders(problem, reply).type("application/problem+json").send(JSON.stringify(problem));
-}
-
-export function problemHeaders({ status }: ProblemDetails, reply: FastifyReply): FastifyReply {
+  const { status } = problem;
   if (status === 401) reply.header("www-authenticate", "Bearer");
   if ((status === 429 || status === 503) && !reply.hasHeader("retry-after")) reply.header("retry-after", 1);
-  return reply.code(status);
+  reply.code(status).type("application/problem+json").send(JSON.stringify(problem));
 }

@@ -3,10 +3,12 @@ import {
   blockSchema,
   diagnosticSchema,
   finishReasonSchema,
+  modelRunSchema,
   personaSchema,
   roleSchema,
   samplersSchema,
   settingsPatchSchema,
+  usageSchema,
 } from "../schemas.js";
 
 export const time = z.number().describe("Milliseconds since 1970.");
@@ -62,12 +64,21 @@ export const promptSchema = z
   })
   .meta({ id: "Prompt", description: "A chat-completion request, and what went into it." });
 
+export const searchReportSchema = z.object({ status: z.string() }).describe("What the search agent did.");
+
 export const replySchema = z
   .object({
     text: z.string(),
     blocks: z.array(blockSchema),
     finishReason: finishReasonSchema,
     message: messageSchema.optional(),
+    generationId: z.string(),
+    usage: usageSchema.optional(),
+    connection: z.string().optional(),
+    model: z.string().optional(),
+    toolRounds: modelRunSchema.shape.toolRounds,
+    repeated: z.boolean().optional().describe("An earlier request with this idempotency key made it."),
+    search: searchReportSchema.optional(),
     diagnostics: diagnosticsSchema,
   })
   .meta({ id: "Reply", description: "What a generation wrote, after regexes and post-gen macros." });

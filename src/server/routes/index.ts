@@ -1,10 +1,16 @@
 import type { Api } from "../api.js";
+import { administrationRoutes } from "./administration.js";
 import { assetRoutes } from "./assets.js";
 import { chatRoutes } from "./chats.js";
+import { eventRoutes } from "./events.js";
 import { fileRoutes } from "./files.js";
+import { generationRoutes } from "./generations.js";
 import { globalRoutes } from "./globals.js";
+import { healthRoutes } from "./health.js";
 import { messageRoutes } from "./messages.js";
+import { openAiRoutes } from "./openai.js";
 import { storeRoutes } from "./store.js";
+import { usageRoutes } from "./usage.js";
 
 export const routeGroups: ((api: Api) => void | Promise<void>)[] = [
   chatRoutes,
@@ -13,4 +19,10 @@ export const routeGroups: ((api: Api) => void | Promise<void>)[] = [
   assetRoutes,
   globalRoutes,
   fileRoutes,
+  generationRoutes,
+  usageRoutes,
+  openAiRoutes,
+  eventRoutes,
+  administrationRoutes,
+  healthRoutes,
 ];

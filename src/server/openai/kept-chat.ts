@@ -1,0 +1,34 @@
+import { createHash, randomBytes } from "node:crypto";
+import { type Chat, LorelogError, type NewChat, type NewMessage, type OwnerView } from "../../index.js";
+import { Problem } from "../problem.js";
+
+/** The chat that a header names. The first request makes it. */
+export async function keptChat(view: OwnerView, chat: NewChat & { id: string }): Promise<Chat> {
+  const unless = (code: string, instead: () => Promise<Chat>) => (error: unknown) => {
+    if (error instanceof LorelogError && error.code === code) return instead();
+    throw error;
+  };
+  const get = () => view.chats.get(chat.id);
+  return get().catch(unless("chat_not_found", () => view.chats.create(chat).catch(unless("id_conflict", get))));
+}
+
+/** OpenAI's clients retry by themselves and send no key, so a message that still waits for its reply is not doubled. */
+export async function addOnce(chat: Chat, message: NewMessage, idempotencyKey: string | undefined): Promise<void> {
+  if (idempotencyKey !== undefined) {
+    await chat.addMessage(message, { idempotencyKey: `message ${digestOf(idempotencyKey)}` });
+    return;
+  }
+  // The stored text may differ from the sent one, so the id says what was sent.
+  const mark = digestOf(JSON.stringify(message));
+  const [last] = await chat.messages({ last: 1 });
+  if (last?.id.startsWith(mark)) return;
+  const { generation } = await chat.info();
+  if (generation && generation.expiresAt > Date.now()) {
+    throw new Problem("generation_in_progress", `The chat "${chat.id}" is answering another message. Wait for that.`);
+  }
+  await chat.addMessage({ ...message, id: `${mark}-${randomBytes(6).toString("hex")}` });
+}
+
+function digestOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 24);
+}

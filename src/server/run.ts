@@ -1,0 +1,94 @@
+import type { Block, Chat, GenerateOptions } from "../index.js";
+
+type Result = Awaited<ReturnType<Chat["generate"]>>;
+export type RunHooks = Required<Pick<GenerateOptions, "onStart" | "onChunk" | "onSearch">>;
+
+export type Step =
+  | { event: "search"; data: Parameters<RunHooks["onSearch"]>[0] }
+  | { event: "started"; data: { id: string; expiresAt: number } }
+  | { event: "delta"; data: Block };
+
+/**
+ * One generation, apart from the requests that watch it. It keeps what the model has said so far, and each reader
+ * holds only its place in that, so neither a slow reader nor one that leaves has any effect on it.
+ */
+export class Run {
+  readonly result: Promise<Result>;
+  readonly #steps: Step[] = [];
+  readonly #waiting = new Set<() => void>();
+  #ended = false;
+
+  constructor(generate: (hooks: RunHooks) => Promise<Result>) {
+    this.result = generate({
+      onSearch: (data) => this.#add({ event: "search", data }),
+      onStart: ({ id, expiresAt }) => this.#add({ event: "started", data: { id, expiresAt } }),
+      onChunk: (data) => this.#add({ event: "delta", data }),
+    }).then((result) => {
+      // A reply that an earlier request made comes whole.
+      if (!this.#has(["delta"])) for (const data of result.blocks) this.#add({ event: "delta", data });
+      return result;
+    });
+    const end = () => {
+      this.#ended = true;
+      this.#wake();
+    };
+    this.result.then(end, end);
+  }
+
+  /** Waits for one of these steps, for `patienceMs` at most. A failure before it rejects, so it can still be a status. */
+  async reaches(events: Step["event"][], patienceMs: number): Promise<void> {
+    const impatient = new AbortController();
+    const timer = setTimeout(() => impatient.abort(), patienceMs);
+    while (!this.#has(events) && !this.#ended && !impatient.signal.aborted) await this.#change(impatient.signal);
+    clearTimeout(timer);
+    if (this.#ended && !this.#has(events)) await this.result;
+  }
+
+  /** From the first step until the end. A reader that is behind gets its deltas joined. */
+  async *steps(gone: AbortSignal): AsyncGenerator<Step> {
+    for (let place = 0; !gone.aborted; ) {
+      const fresh = this.#steps.slice(place);
+      place += fresh.length;
+      if (fresh.length > 0) yield* joinDeltas(fresh);
+      else if (this.#ended) return;
+      else await this.#change(gone);
+    }
+    gone.throwIfAborted();
+  }
+
+  #has(events: Step["event"][]): boolean {
+    return this.#steps.some(({ event }) => events.includes(event));
+  }
+
+  #add(step: Step): void {
+    this.#steps.push(step);
+    this.#wake();
+  }
+
+  #wake(): void {
+    for (const wake of this.#waiting) wake();
+  }
+
+  #change(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = () => {
+        this.#waiting.delete(wake);
+        signal.removeEventListener("abort", wake);
+        resolve();
+      };
+      this.#waiting.add(wake);
+      signal.addEventListener("abort", wake);
+    });
+  }
+}
+
+function joinDeltas(steps: readonly Step[]): Step[] {
+  const joined: Step[] = [];
+  for (const step of steps) {
+    const last = joined.at(-1);
+    if (step.event !== "delta") joined.push(step);
+    else if (last?.event === "delta" && last.data.type === step.data.type) last.data.text += step.data.text;
+    else joined.push({ event: "delta", data: { ...step.data } });
+  }
+  return joined;
+}

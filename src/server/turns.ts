@@ -1,0 +1,128 @@
+import type { BeginOptions, BegunGeneration, Chat, DraftChat, GenerateOptions } from "../index.js";
+import type { Service } from "./api.js";
+import type { Metrics } from "./metrics.js";
+import { Problem } from "./problem.js";
+import { Run } from "./run.js";
+
+type Owner = string | undefined;
+type RunOptions = Omit<GenerateOptions, "model" | "tools" | "signal" | `on${string}`>;
+
+interface Begun {
+  owner: Owner;
+  chat: Chat;
+  release(): void;
+}
+
+/** The generations that this process has open, and what they count against. */
+export class Turns {
+  readonly #service: Pick<Service, "generations" | "stopping" | "overdue">;
+  readonly #metrics: Metrics;
+  /** By idempotency key. The log remembers those that have ended. */
+  readonly #running = new Map<string, Run>();
+  readonly #cancels = new Set<AbortController>();
+  /** Those whose model the caller runs, by id. */
+  readonly #begun = new Map<string, Begun>();
+
+  constructor(service: Pick<Service, "generations" | "stopping" | "overdue">, metrics: Metrics) {
+    this.#service = service;
+    this.#metrics = metrics;
+    // Any process can complete a begun generation, so stopping does not wait for one.
+    service.stopping.addEventListener("abort", () => {
+      for (const { release } of this.#begun.values()) release();
+    });
+    service.overdue.addEventListener("abort", () => {
+      const reason = new Problem("server_stopping", "The server stopped during the generation. Send it again.");
+      for (const cancel of this.#cancels) cancel.abort(reason);
+    });
+  }
+
+  /** Starts a generation that outlives its request, or joins the running one with the same idempotency key. */
+  async run(owner: Owner, chat: Chat, options: RunOptions): Promise<Run> {
+    await this.#forgetEnded(owner);
+    const key = options.idempotencyKey && keyOf(chat, `${options.type} ${options.idempotencyKey}`);
+    if (!key) return this.#start(owner, chat, options, new AbortController());
+    let run = this.#running.get(key);
+    if (!run) {
+      run = this.#start(owner, chat, options, new AbortController());
+      this.#running.set(key, run);
+      const forget = () => this.#running.delete(key);
+      run.result.then(forget, forget);
+    }
+    return run;
+  }
+
+  /** Nothing would keep a draft's reply, so the caller cancels it when its client leaves. */
+  async runDraft(owner: Owner, draft: DraftChat, options: RunOptions, cancel: AbortController): Promise<Run> {
+    await this.#forgetEnded(owner);
+    return this.#start(owner, draft, options, cancel);
+  }
+
+  async begin(owner: Owner, chat: Chat, options: BeginOptions): Promise<BegunGeneration> {
+    await this.#forgetEnded(owner);
+    const giveBack = this.#service.generations.take(owner);
+    const begun = await chat.beginGeneration(options).catch((error: unknown) => {
+      giveBack();
+      throw error;
+    });
+    this.#metrics.built(begun);
+    this.#metrics.searched(begun);
+    this.#begun.get(keyOf(chat, begun.id))?.release();
+    const release = () => {
+      clearTimeout(expiry);
+      this.#begun.delete(keyOf(chat, begun.id));
+      giveBack();
+    };
+    const expiry = setTimeout(release, options.timeoutMs).unref();
+    this.#begun.set(keyOf(chat, begun.id), { owner, chat, release });
+    if (this.#service.stopping.aborted) release();
+    return begun;
+  }
+
+  /** A caller has ended a generation. */
+  ended(chat: Chat, id: string, outcome: "completed" | "failed" | "cancelled"): void {
+    const begun = this.#begun.get(keyOf(chat, id));
+    if (begun) this.#metrics.turn(outcome);
+    begun?.release();
+  }
+
+  #start(owner: Owner, chat: DraftChat, options: RunOptions, cancel: AbortController): Run {
+    this.#service.overdue.throwIfAborted();
+    const release = this.#service.generations.take(owner);
+    this.#cancels.add(cancel);
+    return new Run(async (hooks) => {
+      let started = false;
+      const onStart: typeof hooks.onStart = (start) => {
+        started = true;
+        this.#metrics.built(start);
+        hooks.onStart(start);
+      };
+      try {
+        const result = await chat.generate({ ...options, ...hooks, onStart, signal: cancel.signal });
+        if (started && !result.repeated) this.#metrics.turn("completed");
+        this.#metrics.searched(result);
+        return result;
+      } catch (error) {
+        if (started) this.#metrics.turn(cancel.signal.aborted ? "cancelled" : "failed");
+        throw error;
+      } finally {
+        this.#cancels.delete(cancel);
+        release();
+      }
+    });
+  }
+
+  /** Before an owner is refused, this frees the places of generations that another process has ended. */
+  async #forgetEnded(owner: Owner): Promise<void> {
+    if (!this.#service.generations.isSpent(owner)) return;
+    for (const [key, begun] of this.#begun) {
+      if (begun.owner !== owner) continue;
+      const { generation } = await begun.chat.info().catch(() => ({ generation: undefined }));
+      if (!generation || keyOf(begun.chat, generation.id) !== key) begun.release();
+    }
+  }
+}
+
+/** A fork has the generation ids of its source. */
+function keyOf({ owner, id }: Chat, generation: string): string {
+  return [owner, id, generation].join("\n");
+}

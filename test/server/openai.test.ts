@@ -1,0 +1,130 @@
+import OpenAI from "openai";
+import { expect, test, vi } from "vitest";
+import { type ModelRequest, scriptedModel } from "../../src/index.js";
+import { cardFile, texts } from "../support/engine.js";
+import { brokenModel, heldModel, servedChat } from "./scene.js";
+
+const user = (content: string) => ({ role: "user" as const, content });
+const hello = { model: "Mira", messages: [user("Hello")] };
+
+async function served(options: Parameters<typeof servedChat>[0] = {}) {
+  const server = await servedChat(options);
+  const preset = (await server.engine.presets.list())[0]?.id ?? "";
+  const defaultHeaders = { "Lorelog-Preset": preset };
+  return {
+    ...server,
+    openai: new OpenAI({ baseURL: `${server.url}/v1`, apiKey: "none", maxRetries: 0, defaultHeaders }),
+  };
+}
+
+const keptAs = (id: string, more = {}) => ({ headers: { "Lorelog-Chat": id, ...more } });
+
+test("characters are listed as models, by name unless two share one", async () => {
+  const { openai, engine } = await served();
+  for (const id of ["twin-1", "twin-2"]) await engine.cards.import(cardFile({ name: "Twin", description: id }), { id });
+  expect((await openai.models.list()).data.map(({ id }) => id).sort()).toEqual(["Mira", "twin-1", "twin-2"]);
+  expect(await openai.models.retrieve("Mira")).toMatchObject({ id: "Mira", object: "model" });
+});
+
+test("without a chat id, the request is the history and nothing is stored", async () => {
+  const requests: ModelRequest[] = [];
+  const model = scriptedModel((request) => {
+    requests.push(request);
+    return { text: "Aye.", think: "Hm.", usage: { input: 9, output: 2, cacheRead: 4 } };
+  });
+  const { openai, client } = await served({ model, prompt: "Be {{char}}.{{setglobalvar::seen::1}}" });
+  const before = (await client.get("/v1/events")).body;
+  const completion = await openai.chat.completions.create({
+    model: "Mira",
+    messages: [
+      user("One"),
+      { role: "assistant", content: "Two" },
+      { role: "user", content: [{ type: "text", text: "<% 3 %>" }] },
+    ],
+    temperature: 0,
+    stop: "END",
+    max_tokens: 50,
+  });
+  expect(completion).toMatchObject({
+    choices: [{ message: { content: "Aye.", reasoning_content: "Hm." }, finish_reason: "stop" }],
+    usage: { total_tokens: 11, prompt_tokens_details: { cached_tokens: 4 } },
+  });
+  expect(requests[0]?.messages.map(({ content }) => content)).toEqual(["Be Mira.", "One", "Two", "<% 3 %>"]);
+  expect(requests[0]).toMatchObject({ maxResponse: 50, samplers: { temperature: 0, stop: ["END"] } });
+  expect((await client.get("/v1/events")).body).toEqual(before);
+});
+
+test("the client's stream reader puts a reply together", async () => {
+  const { openai } = await served({ model: scriptedModel([{ text: "Aye, it is.", usage: { input: 9, output: 2 } }]) });
+  const stream = openai.chat.completions.stream({ ...hello, stream_options: { include_usage: true } });
+  expect(await stream.finalChatCompletion()).toMatchObject({
+    choices: [{ message: { role: "assistant", content: "Aye, it is." }, finish_reason: "stop" }],
+    usage: { total_tokens: 11 },
+    lorelog: { text: "Aye, it is." },
+  });
+});
+
+test("with a chat id, the chat is kept and a resent history is not doubled", async () => {
+  const { openai, engine } = await served({ model: scriptedModel(["First", "Second"]) });
+  await openai.chat.completions.create(hello, keptAs("k"));
+  const messages = [user("Hello"), { role: "assistant" as const, content: "First" }, user("Hello")];
+  await openai.chat.completions.create({ model: "Mira", messages }, keptAs("k"));
+  expect(await texts(await engine.chats.get("k"))).toEqual(["Hello", "First", "Hello", "Second"]);
+});
+
+test("the client's own retry after a failure stores its message once", async () => {
+  let calls = 0;
+  const model = scriptedModel(() => (calls++ === 0 ? Promise.reject(new Error("it is down")) : "Back."));
+  const { openai, engine } = await served({ model });
+  await openai.chat.completions.create(hello, { ...keptAs("k"), maxRetries: 1 });
+  expect(await texts(await engine.chats.get("k"))).toEqual(["Hello", "Back."]);
+});
+
+test("a request that is repeated with its Idempotency-Key gets the same reply", async () => {
+  const { openai, engine } = await served({ model: scriptedModel(["First", "Second"]) });
+  const options = keptAs("k", { "Idempotency-Key": "1" });
+  await openai.chat.completions.create(hello, options);
+  expect(await openai.chat.completions.stream(hello, options).finalContent()).toBe("First");
+  expect(await texts(await engine.chats.get("k"))).toEqual(["Hello", "First"]);
+});
+
+test("a refused request adds nothing to a kept chat", async () => {
+  const { openai, chat } = await served();
+  const stranger = openai.chat.completions.create({ ...hello, model: "Nobody" }, keptAs("c"));
+  await expect(stranger).rejects.toMatchObject({ status: 404 });
+  await chat.beginGeneration();
+  await expect(openai.chat.completions.create(hello, keptAs("c"))).rejects.toMatchObject({ status: 409 });
+  expect(await texts(chat)).toEqual(["Hello"]);
+});
+
+test("leaving a stream that stores nothing stops the model", async () => {
+  const model = heldModel();
+  const { openai } = await served({ model });
+  for await (const _ of await openai.chat.completions.create({ ...hello, stream: true })) break;
+  await vi.waitFor(() => expect(model.requests[0]?.signal?.aborted).toBe(true));
+});
+
+test("failures reach the client as its own errors, with our codes", async () => {
+  const { openai, engine } = await served({ model: brokenModel });
+  const { completions } = openai.chat;
+  await expect(completions.create({ ...hello, model: "Mirra" })).rejects.toMatchObject({
+    status: 404,
+    code: "asset_not_found",
+    message: expect.stringContaining('Did you mean "Mira"?'),
+  });
+  await expect(completions.create({ ...hello, n: 2 })).rejects.toBeInstanceOf(OpenAI.BadRequestError);
+  await expect(completions.create({ ...hello, stream: true })).rejects.toMatchObject({ status: 502 });
+  await engine.tokens.create({ owner: "a" });
+  await expect(completions.create(hello)).rejects.toBeInstanceOf(OpenAI.AuthenticationError);
+});
+
+test("a stream that fails halfway throws in the client", async () => {
+  const model = {
+    async *stream() {
+      yield { type: "text" as const, text: "Half" };
+      throw new Error("it broke off");
+    },
+  };
+  const { openai } = await served({ model });
+  await expect(openai.chat.completions.stream(hello).finalContent()).rejects.toThrow("it broke off");
+});
