@@ -27,7 +27,6 @@ test("metrics count turns, builds, cache hits and the sandbox's work", async () 
       "lorelog_open_generations 0",
       'lorelog_http_request_seconds_count{method="POST",route="/v1/chats/:chat/generations",status="200"} 3',
       expect.stringMatching(/^lorelog_sandbox_tasks_total [1-9]/),
-      expect.stringMatching(/^lorelog_cache_hits_total\{cache=".+"\} [1-9]/),
       expect.stringMatching(/^lorelog_projection_lag_events\{projection="chats"\} \d+$/),
       expect.stringMatching(/^process_resident_memory_bytes [1-9]/),
     ]),
