@@ -10,7 +10,7 @@ test("a server whose engine has closed is alive, but not ready", async () => {
 });
 
 test("metrics count turns, builds, cache hits and the sandbox's work", async () => {
-  const { client } = await servedChat({ prompt: "<%= 6 * 7 %>" });
+  const { client } = await servedChat({ prompt: "<% 6 * 7 %>" });
   const generate = (key: string) => client.with({ "idempotency-key": key }).post(`${chatPath}/generations`);
   for (const key of ["1", "2", "2"]) await generate(key);
   const { id } = (await client.post(`${chatPath}/generations/begin`)).body;

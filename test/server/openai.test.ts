@@ -89,9 +89,10 @@ test("a request that is repeated with its Idempotency-Key gets the same reply", 
 });
 
 test("a refused request adds nothing to a kept chat", async () => {
-  const { openai, chat } = await served();
-  const stranger = openai.chat.completions.create({ ...hello, model: "Nobody" }, keptAs("c"));
-  await expect(stranger).rejects.toMatchObject({ status: 404 });
+  const { openai, chat, engine } = await served();
+  await engine.cards.import(cardFile({ name: "Stranger" }));
+  const stranger = openai.chat.completions.create({ ...hello, model: "Stranger" }, keptAs("c"));
+  await expect(stranger).rejects.toMatchObject({ status: 400 });
   await chat.beginGeneration();
   await expect(openai.chat.completions.create(hello, keptAs("c"))).rejects.toMatchObject({ status: 409 });
   expect(await texts(chat)).toEqual(["Hello"]);

@@ -2,14 +2,18 @@ import { createHash, randomBytes } from "node:crypto";
 import { type Chat, LorelogError, type NewChat, type NewMessage, type OwnerView } from "../../index.js";
 import { Problem } from "../problem.js";
 
-/** The chat that a header names. The first request makes it. */
-export async function keptChat(view: OwnerView, chat: NewChat & { id: string }): Promise<Chat> {
+/** The chat that a header names, and the id of the card that is to speak in it. The first request makes the chat. */
+export async function keptChat(view: OwnerView, wanted: NewChat & { id: string; card: string }) {
   const unless = (code: string, instead: () => Promise<Chat>) => (error: unknown) => {
     if (error instanceof LorelogError && error.code === code) return instead();
     throw error;
   };
-  const get = () => view.chats.get(chat.id);
-  return get().catch(unless("chat_not_found", () => view.chats.create(chat).catch(unless("id_conflict", get))));
+  const get = () => view.chats.get(wanted.id);
+  const create = () => view.chats.create(wanted).catch(unless("id_conflict", get));
+  const speaker = await view.cards.get(wanted.card);
+  const chat = await get().catch(unless("chat_not_found", create));
+  if ((await chat.info()).cards.some(({ card }) => card === speaker.id)) return { chat, speaker: speaker.id };
+  throw new Problem("invalid_argument", `${speaker.name} is not in the chat "${chat.id}". Name another chat or model.`);
 }
 
 /** OpenAI's clients retry by themselves and send no key, so a message that still waits for its reply is not doubled. */

@@ -113,12 +113,10 @@ export function openAiRoutes(api: Api): void {
         return answer(body, reply, () => turns.runDraft(caller.owner, draft, options, cancel));
       }
       const idempotencyKey = request.headers["idempotency-key"];
-      const chat = await keptChat(view, { ...bindings, id });
+      const { chat, speaker } = await keptChat(view, { ...bindings, id });
       const last = messages.at(-1);
       if (last?.role === "user") await addOnce(chat, last, idempotencyKey);
-      return answer(body, reply, () =>
-        turns.run(caller.owner, chat, { ...options, speaker: body.model, idempotencyKey }),
-      );
+      return answer(body, reply, () => turns.run(caller.owner, chat, { ...options, speaker, idempotencyKey }));
     },
   );
 }
