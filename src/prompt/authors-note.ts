@@ -3,6 +3,7 @@ import type { PlacedLore } from "./lore/placement.js";
 import { joinEntries, joinPieces, type Piece, pieceOf } from "./piece.js";
 import type { Scene } from "./scene.js";
 import { admit } from "./sealed-text.js";
+import { asTyped } from "./typed-text.js";
 
 function notePiece(text: string): Piece {
   return pieceOf({ kind: "note", id: "authorsNote" }, admit(text));
@@ -13,7 +14,7 @@ export function dueNote({ settings: { note }, history, speaker }: Scene): Piece 
   const { interval } = note;
   const due = interval === 1 || (interval > 0 && history.userCount > 0 && history.userCount % interval === 0);
   if (!due) return undefined;
-  const text = note.text ?? note.defaultText;
+  const text = asTyped(note.text ?? note.defaultText);
   const own = note.characters.find(({ fileName }) => fileName === speaker?.fileName);
   if (!own) return notePiece(text);
   return notePiece({ replace: own.text, before: `${own.text}\n${text}`, after: `${text}\n${own.text}` }[own.mode]);

@@ -86,6 +86,7 @@ export async function buildPrompt(scene: Scene, request: BuildRequest, tools: To
   const vars = workspace.macros.any ? await workspace.runPreGen(tools.scripts, textsOf(draft)) : new Map();
   const ledger = new Ledger(scene.plan, counter);
   const filled = await new Budget(workspace, window, ledger, draft).fill();
+  for (const { text } of draft.encore) workspace.expand(text);
   const messages = postProcess(filled, scene, workspace.recorder);
 
   const built: Built = {

@@ -16,6 +16,8 @@ export interface Draft {
   /** The impersonation or quiet prompt. */
   readonly instruction: Derived;
   readonly groupNudge: Derived;
+  /** Deliberate, as in SillyTavern: these are expanded once more when the prompt is done, which a counter shows. */
+  readonly encore: readonly Piece[];
 }
 
 export interface CardTexts {
@@ -84,6 +86,22 @@ function withNote({ scene }: Workspace, main: PlacedPrompt, note: Piece): Placed
   return position === "before-main" ? [placed, main] : [main, placed];
 }
 
+/** Deliberate: SillyTavern also lays out a text-completion prompt and throws it away, but its placeholders do write. */
+function rehearse(workspace: Workspace, { card, lore }: Ingredients, note: Piece): void {
+  const { settings, persona } = workspace.scene;
+  const anchor = settings.note.position === "in-chat" ? [] : [workspace.expandPiece(note)];
+  const parts = [
+    ...(settings.note.position === "before-main" ? anchor : []),
+    card.get("systemPrompt"),
+    ...lore.at("before-character"),
+    ...(["description", "personality", "scenario"] as const).map((field) => card.get(field)),
+    ...lore.at("after-character"),
+    ...(persona.position === "marker" ? [card.get("persona")] : []),
+    ...(settings.note.position === "after-main" ? anchor : []),
+  ];
+  for (const { text } of parts) workspace.expand(text);
+}
+
 /** Placeholders have side effects, so the order of the expansions here is part of the behaviour. */
 export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Draft {
   const { scene, type } = workspace;
@@ -93,11 +111,16 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
   const persona = pieceOf({ kind: "persona", id: "persona" }, workspace.guard(scene.persona.description));
   const note = wrapNote(dueNote(scene), lore, persona, scene);
   const examples = examplePieces(workspace, ingredients);
+  rehearse(workspace, ingredients, note);
   const markers = markerPieces(workspace, ingredients);
   const nudge = again(planText(scene.plan, "groupNudge"));
   const impersonation = again(planText(scene.plan, "impersonation"));
 
-  const listed = scene.plan.slots[type].map((slot) => ({ slot, sources: [slot.id], ...workspace.expandItem(slot) }));
+  const listed = scene.plan.slots[workspace.trigger].map((slot) => ({
+    slot,
+    sources: [slot.id],
+    ...workspace.expandItem(slot),
+  }));
   const filled = new Map<Slot["marker"], Piece>();
   for (const marker of ["loreBefore", "loreAfter", "description", "personality", "scenario"] as const) {
     filled.set(marker, again(markers[marker]));
@@ -129,6 +152,7 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
       ...inChat(persona, scene.persona),
       ...lore.injections,
     ],
+    encore: [note, ...depthPrompts, ...inChat(persona, scene.persona), ...lore.injections],
     examples,
     instruction: type === "impersonate" || type === "quiet" ? instructions[type] : joined([]),
     groupNudge: scene.group && type !== "impersonate" ? groupNudge : joined([]),

@@ -63,9 +63,9 @@ function findItem({ plan, speaker, group, books }: Scene, type: GenerationType, 
   );
 }
 
-function postGenItems(scene: Scene, { type, record }: Reply): MacroItem[] {
+function postGenItems({ scene, trigger }: Workspace, { record }: Reply): MacroItem[] {
   return (record.postItems ?? []).flatMap((id) => {
-    const source = findItem(scene, type, id)?.text ?? "";
+    const source = findItem(scene, trigger, id)?.text ?? "";
     const blocks = outlineOf(source)?.post.map(({ start, end }) => ({ start, end, placeholders: [] }));
     return blocks ? [{ id, source, blocks }] : [];
   });
@@ -99,7 +99,7 @@ export async function finishReply(scene: Scene, reply: Reply, tools: ScriptTools
   });
   const tidied = tidy(rewritten, reply.type === "continue");
   const blocks = await attempt(tidied, "post-gen macros", async () => {
-    const items = postGenItems(scene, reply);
+    const items = postGenItems(workspace, reply);
     if (items.length === 0) return tidied;
     const generated = { blocks: tidied, finishReason: reply.finishReason };
     const task = { phase: "post" as const, items, vars: new Map(reply.record.vars), generated };

@@ -8,6 +8,7 @@ import { hasPlaceholderSyntax } from "./placeholders/template.js";
 import { Chains, runsAt, type Target } from "./regex/chain.js";
 import { type Origin, Rewriter } from "./regex/rewriter.js";
 import type { Scene } from "./scene.js";
+import { asTyped } from "./typed-text.js";
 import { Workspace } from "./workspace.js";
 
 /** A text as it is to be stored, and what making it wrote. */
@@ -51,7 +52,8 @@ export function expandFirstMessage(workspace: Workspace): string | undefined {
 export async function prepareFirstMessage(scene: Scene): Promise<Prepared | undefined> {
   const { first } = scene.history;
   if (!first || first.role === "user" || first.hidden) return undefined;
-  const workspace = await Workspace.open(scene, "normal");
+  // Deliberate, as in SillyTavern: nobody speaks yet when a group's chat opens, so `{{char}}` is empty.
+  const workspace = await Workspace.open(scene.group ? { ...scene, speaker: undefined } : scene, "normal");
   const text = expandFirstMessage(workspace);
   return text === undefined ? undefined : prepared(workspace, text);
 }
@@ -82,7 +84,7 @@ export async function prepareMessage(
   const rewritten = await rewriteForStorage(
     workspace,
     tools,
-    text,
+    role === "user" && scene.settings.messageMacros === "all" ? asTyped(text) : text,
     role === "user" ? "user-input" : "ai-output",
     "message",
   );
@@ -94,7 +96,11 @@ export async function prepareMessage(
 
 /** False means that `prepareMessage` would give the text back unchanged, with no effects. */
 export function needsPreparing(text: string, scripts: readonly (readonly RegexScript[])[]): boolean {
-  return hasPlaceholderSyntax(text) || scripts.some((list) => list.some((script) => runsAt(script, "stored")));
+  return (
+    hasPlaceholderSyntax(text) ||
+    text.includes("\r") ||
+    scripts.some((list) => list.some((script) => runsAt(script, "stored")))
+  );
 }
 
 /** What to store as the user's message before a normal generation that follows none of theirs. */

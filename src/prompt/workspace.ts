@@ -28,6 +28,7 @@ const recentCount = 8;
 export class Workspace implements Environment {
   readonly scene: Scene;
   readonly type: GenerationType;
+  readonly trigger: GenerationType;
   readonly recent: readonly Message[];
   readonly guard: (text: string) => string;
   readonly variables: Variables;
@@ -47,6 +48,8 @@ export class Workspace implements Environment {
   private constructor(scene: Scene, type: GenerationType, recent: readonly Message[]) {
     this.scene = scene;
     this.type = type;
+    // Deliberate, as in SillyTavern: a group regenerates by taking an ordinary turn.
+    this.trigger = scene.group && type === "regenerate" ? "normal" : type;
     this.recent = recent;
     this.guard = scene.settings.messageMacros === "all" ? admit : sealButNames;
     this.variables = new Variables(scene.variables, this.guard);

@@ -40,31 +40,36 @@ function winnerOf(members: readonly Candidate[], dice: Dice): Candidate | undefi
   });
 }
 
-function survivorsOf(
-  name: string,
-  members: readonly Candidate[],
-  contest: Contest,
-): readonly (Candidate | undefined)[] {
-  const sticky = members.filter((member) => contest.sticky.has(member));
-  if (sticky.length > 0) return sticky.filter((member) => !contest.cooldown.has(member));
-  if (contest.active.some(({ entry }) => entry.group === name)) return [];
-  return [winnerOf(bestScoring(members, contest), contest.dice)];
-}
-
-/** Leaves out the entries that lose in any of their inclusion groups. */
+/** Leaves out the entries that lose in any of their inclusion groups: first to a timer, then on score, then to the winner. */
 export function withoutLosers(candidates: readonly Candidate[], contest: Contest): Candidate[] {
-  const losers = new Set<Candidate>();
-  for (const [name, members] of groupsOf(candidates)) {
-    const survivors = new Set(survivorsOf(name, members, contest));
-    for (const member of members.filter((each) => !survivors.has(each))) {
-      losers.add(member);
-      const holds = (each: Candidate) => survivors.has(each) || (survivors.size === 0 && !members.includes(each));
-      contest.onLoss?.(
-        member,
-        name,
-        [...contest.active.filter(({ entry }) => entry.group === name), ...members].filter(holds),
-      );
+  const remaining = new Set(candidates);
+  const fromLast = [...candidates];
+  const keepOnly = (name: string, members: readonly Candidate[], winners: readonly Candidate[]) => {
+    const kept = new Set(winners);
+    for (const member of members.filter((each) => !kept.has(each))) {
+      // Deliberate, as in SillyTavern: an entry that loses a second time takes the pass's last entry with it.
+      let loser: Candidate | undefined = member;
+      while (loser && !remaining.delete(loser)) loser = fromLast.pop();
+      if (loser) contest.onLoss?.(loser, name, winners);
     }
+    return winners;
+  };
+
+  const open = new Map<string, readonly Candidate[]>();
+  for (const [name, members] of groupsOf(candidates)) {
+    const sticky = members.filter((member) => contest.sticky.has(member));
+    if (sticky.length === 0) open.set(name, members);
+    else
+      keepOnly(
+        name,
+        members,
+        sticky.filter((member) => !contest.cooldown.has(member)),
+      );
   }
-  return candidates.filter((candidate) => !losers.has(candidate));
+  for (const [name, members] of open) open.set(name, keepOnly(name, members, bestScoring(members, contest)));
+  for (const [name, members] of open) {
+    const holder = contest.active.find(({ entry }) => entry.group === name) ?? winnerOf(members, contest.dice);
+    keepOnly(name, members, holder ? [holder] : []);
+  }
+  return [...remaining];
 }

@@ -162,9 +162,9 @@ export class LoreScan {
   /** What keeps an entry out of every pass. */
   #obstacle(candidate: Candidate): ExclusionReason | undefined {
     const { enabled, forced, triggers, characterFilter: filter, delay } = candidate.entry;
-    const { type, scene } = this.#tools.workspace;
+    const { trigger, scene } = this.#tools.workspace;
     if (!enabled || forced === "off") return "disabled";
-    if (triggers.length > 0 && !triggers.includes(type)) return "filtered";
+    if (triggers.length > 0 && !triggers.includes(trigger)) return "filtered";
     if (filter?.names.length && filter.names.includes(scene.speaker?.fileName ?? "") === filter.exclude)
       return "filtered";
     if (scene.history.visibleCount < delay) return "delay";

@@ -29,7 +29,7 @@ const outlines = textCache<Outline>(8_000_000, ({ text }) => text.length);
 /** In code, `{{` is often just two braces, so only a well-formed use of a known name is a placeholder. */
 function isPlaceholder({ name, variable, args }: Tag, hasBody = false): boolean {
   const definition = vocabulary.get(name);
-  if (!definition || name === escapeMark) return Boolean(variable);
+  if (!definition || name === escapeMark) return Boolean(variable?.key);
   return takes(definition, args.length + Number(hasBody));
 }
 

@@ -13,10 +13,10 @@ function userOf({ scene, guard }: Environment): string {
   return guard(scene.persona.name);
 }
 
-function members(include: (member: Member, environment: Environment) => boolean, alone = characterOf) {
+function members(include: (member: Member, environment: Environment, pass: Pass) => boolean, alone = characterOf) {
   return value((environment, pass) => {
     const names = environment.scene.group
-      ?.filter((member) => include(member, environment))
+      ?.filter((member) => include(member, environment, pass))
       .map(({ card }) => card.name);
     return names ? environment.guard(names.join(", ")) : alone(environment, pass);
   });
@@ -49,7 +49,10 @@ export const chatPlaceholders: Definitions = {
   "char ai_card": value(characterOf),
   "group charIfNotGroup ctx_card": members(() => true),
   groupNotMuted: members(({ muted }) => !muted),
-  notChar: members(({ muted, card }, { scene }) => !muted && card.name !== scene.speaker?.name, userOf),
+  notChar: members(
+    ({ muted, card }, { scene }, { options }) => !muted && card.name !== (options.character ?? scene.speaker?.name),
+    userOf,
+  ),
   this_card: value(({ guard }, { options }) => guard(options.item?.card ?? "")),
 
   "description charDescription": field("description"),
@@ -92,7 +95,7 @@ export const chatPlaceholders: Definitions = {
   "maxContext maxContextTokens": value(({ scene }) => scene.plan.maxContext),
   "maxResponse maxResponseTokens": value(({ scene }) => scene.plan.maxResponse),
   "maxPrompt maxPromptTokens": value(({ scene }) => scene.plan.maxContext - scene.plan.maxResponse),
-  lastGenerationType: value(({ type }) => type),
+  lastGenerationType: value(({ trigger }) => trigger),
   outlet: define(1, 1, (pass, [name = ""]) => pass.borrow(pass.environment.outlets.get(reveal(name)))),
 
   authorsNote: value(({ scene: { settings } }) => admit(settings.note.text ?? settings.note.defaultText)),

@@ -11,7 +11,8 @@ import type { Variables } from "./variables.js";
 /** What placeholders read and write. The texts that they give are in the working form of `sealed-text.ts`. */
 export interface Environment {
   readonly scene: Scene;
-  readonly type: GenerationType;
+  /** The type of generation as authors' triggers see it. */
+  readonly trigger: GenerationType;
   /** The last few stored messages, newest first. */
   readonly recent: readonly Message[];
   readonly variables: Variables;

@@ -23,7 +23,8 @@ const closesComment = /\/\/\//y;
 /** Deliberate, as in SillyTavern: whatever clings to a name is ignored, so `{{char's}}` is `{{char}}`. */
 const clinging = /[^\s:|}]{0,200}/y;
 const separator = /\s*(::|:|)/y;
-const variableKey = /\s*([a-z](?:[\w-]*\w)?)\s*/iy;
+/** A sigil alone reads a variable without a name. */
+const variableKey = /\s*(?:([a-z](?:[\w-]*\w)?)\s*|(?=\}\}))/iy;
 const operators = /\+\+|--|\|\|=?|\?\?=?|[-+=!<>]=|[=<>]/y;
 const strayWordAndEnd = /\s*(?:[a-z][\w-]*\s*)?(?=\}\})/iy;
 
@@ -38,10 +39,10 @@ function skip(pattern: RegExp, text: string, index: number): number {
 
 function openShorthand(text: string, start: number, sigil: string, from: number): [OpenTag, number] | undefined {
   const key = matchAt(variableKey, text, from);
-  if (!key?.[1]) return undefined;
+  if (!key) return undefined;
   const operator = matchAt(operators, text, from + key[0].length)?.[0] ?? "";
   const next = from + key[0].length + operator.length;
-  const tag = { start, name: sigil, flags: "", args: [], variable: { key: key[1], operator } };
+  const tag = { start, name: sigil, flags: "", args: [], variable: { key: key[1] ?? "", operator } };
   if (operator && operator !== "++" && operator !== "--") return [{ tag, argumentStart: next, splits: false }, next];
   const end = matchAt(strayWordAndEnd, text, next);
   return end ? [{ tag, argumentStart: undefined, splits: false }, next + end[0].length] : undefined;

@@ -18,6 +18,11 @@ function isCloser(tag: Tag): boolean {
   return !tag.variable && tag.flags.includes("/");
 }
 
+/** Read as no closer, `{{///}}` is a comment that holds a slash. */
+function argumentsOf(tag: Tag): readonly SourceRange[] {
+  return tag.name === "//" && isCloser(tag) && tag.args.length === 0 ? [{ start: tag.end, end: tag.end }] : tag.args;
+}
+
 function acceptsBody({ name, args }: Tag): boolean {
   const definition = vocabulary.get(name);
   return !definition || (definition.max !== Number.POSITIVE_INFINITY && takes(definition, args.length + 1));
@@ -86,7 +91,7 @@ export class Template {
     let cursor = 0;
     for (const tag of tags) {
       const closer = closers.get(tag);
-      if (tag.start < cursor || isCloser(tag) || (closer && !acceptsBody(tag))) continue;
+      if (tag.start < cursor || (this.#pairs && isCloser(tag)) || (closer && !acceptsBody(tag))) continue;
       const before = this.source.slice(cursor, tag.start);
       if (before) nodes.push(before);
       cursor = (closer ?? tag).end;
@@ -95,8 +100,8 @@ export class Template {
         end: cursor,
         tag,
         definition: vocabulary.get(tag.name),
-        // Deliberate, as in SillyTavern: the value of a shorthand cannot hold a block.
-        args: tag.args.map((range) => this.#part(range, !tag.variable)),
+        // Deliberate, as in SillyTavern: the value of a shorthand cannot hold a block. A closer in it is a tag like any.
+        args: argumentsOf(tag).map((range) => this.#part(range, !tag.variable)),
         body: closer && this.#part({ start: tag.end, end: closer.start }),
         followsOpenTag: leavesTagOpen(before),
       });

@@ -6,7 +6,7 @@ import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import type { Scene } from "../scene.js";
 import { admit, reveal } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
-import { scriptPattern, syntaxErrorOf } from "./pattern.js";
+import { groupCount, scriptPattern, syntaxErrorOf } from "./pattern.js";
 
 export type Target = RegexScript["targets"][number];
 export type Stage = "prompt" | "stored";
@@ -17,7 +17,7 @@ export interface Link {
   readonly key: string;
   readonly step: RegexStep;
   readonly cause: Cause;
-  /** Its replacement holds placeholders, so each match has to come back to be expanded. */
+  /** Its replacement holds placeholders or reads past the last group, so each match has to come back. */
   readonly expands: boolean;
   readonly error: string | undefined;
 }
@@ -64,7 +64,12 @@ function linkOf(script: RegexScript, workspace: Workspace): Link {
   const pattern = scriptPattern(script.findPlaceholders === "ignored" ? script.find : expand(script.find, transform));
 
   const parts = replacementParts(script.replacement);
-  const expands = parts.some((part) => typeof part === "string" && hasPlaceholderSyntax(part.replace(names, "_")));
+  const groups = groupCount(pattern);
+  const expands = parts.some((part) =>
+    typeof part === "string"
+      ? hasPlaceholderSyntax(part.replace(names, "_"))
+      : part.group === groups + 1 || part.group === groups + 2,
+  );
   const replacement = expands ? parts : parts.map((part) => (typeof part === "string" ? expand(part) : part));
   const step = { item: script.id, ...pattern, replacement, trim: script.trim.map((text) => expand(text)) };
   const key = `${identityOf(script)}${values.length > 0 ? JSON.stringify(values) : ""}`;

@@ -35,6 +35,12 @@ const atom =
   /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[a-zA-Z]|\d+|[\s\S])|\[(?:\\[\s\S]|[^\]\\])*\]|\{\d+(?:,\d*)?\}|[\s\S]/g;
 /** Characters that stand for themselves, and whose case folds the same way with any flags. */
 const plainCharacter = /^[a-z\d _'#@:,\u3040-\u9fff\uac00-\ud7a3-]$/i;
+export function groupCount({ source }: Pattern): number {
+  const tokens: string[] = source.match(atom) ?? [];
+  const opensGroup = (index: number) => !/^\?(?!<[^=!])/.test(tokens.slice(index + 1, index + 4).join(""));
+  return tokens.filter((token, index) => token === "(" && opensGroup(index)).length;
+}
+
 /** Nearly every text holds it, so it would rule nothing out. */
 const tooCommon = /^[ -~]?$/;
 

@@ -168,6 +168,8 @@ export class Rewriter {
     let result = "";
     let cursor = 0;
     for (const { index, groups, named } of matches) {
+      // Deliberate, as in SillyTavern: the two numbers after the last group give the match's offset and the whole text.
+      const numbered = [...groups, index > 0 ? String(index) : "", text];
       let filled = "";
       for (const part of step.replacement) {
         if (typeof part === "string") {
@@ -175,7 +177,7 @@ export class Rewriter {
           continue;
         }
         const { group } = part;
-        const whole = typeof group === "number" ? groups[group] : Object.hasOwn(named, group) && named[group];
+        const whole = typeof group === "number" ? numbered[group] : Object.hasOwn(named, group) && named[group];
         const captured = step.trim.reduce((rest, unwanted) => rest.replaceAll(unwanted, ""), whole || "");
         const safe = origin === "message" ? workspace.guard(captured) : captured;
         filled += untrusted && leavesTagOpen(filled) ? sealStart(safe) : safe;
