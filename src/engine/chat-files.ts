@@ -84,7 +84,9 @@ async function createFromFile(
     events.push({ type: "store.written", data: { writes, timers: timers.length > 0 ? [...timers] : undefined } });
   }
   const empty = await ChatState.at(runtime, stream, 0);
-  const content = messages.length > 0 ? { events: messages.map(addedEvent) } : await greet(empty.with(events));
+  // Deliberate, as in SillyTavern: opening an empty file greets, unless it is a group's.
+  const content =
+    messages.length > 0 || input.group ? { events: messages.map(addedEvent) } : await greet(empty.with(events));
   await append(empty, joinDecisions({ events }, content, { events: [importedEvent(transcript)] }));
 }
 

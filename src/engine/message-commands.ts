@@ -7,9 +7,9 @@ import { needsPreparing, prepareFirstMessage, prepareMessage, splitReasoning } f
 import { idSchema, textSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
-import { type Cast, loadCast, loadScene, regexScriptsOf } from "./scene.js";
+import { type BoundMember, type Cast, loadCast, loadScene, regexScriptsOf } from "./scene.js";
 import { Shelf } from "./shelf.js";
-import { memberWhoWrote } from "./speaker.js";
+import { memberWhoWrote, nextSpeaker } from "./speaker.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 
 export const newMessageSchema = z.strictObject({
@@ -21,6 +21,8 @@ export const newMessageSchema = z.strictObject({
   /** The host's id for the person who wrote it. */
   author: idSchema.optional(),
   text: textSchema,
+  /** In a group: the card that a user's message is said to, and so its `{{char}}`. The next to speak by default. */
+  speaker: idSchema.optional(),
   /** A hidden message is kept, but left out of prompts. */
   hidden: z.boolean().optional(),
   sentAt: z.number().optional(),
@@ -69,7 +71,7 @@ export async function storeMessage(
 ): Promise<Decision & { message: Message }> {
   const { runtime } = state;
   const { id, role, text, author, hidden, sentAt = runtime.clock() } = input;
-  const speaker = (role === "assistant" ? memberWhoWrote(cast.members, input) : undefined) ?? cast.members[0];
+  const speaker = await characterOf(state, cast, input);
   const name =
     input.name ??
     (role === "user" ? await userName(state) : role === "system" ? "Narrator" : (speaker?.card.name ?? "Assistant"));
@@ -104,6 +106,16 @@ export async function storeMessage(
   const events: NewEvent[] = [{ type: "message.added", data: flat ? data : { ...data, writes } }];
   if (flat && writes) events.push({ type: "store.written", data: { writes } });
   return { events, globalWrites: prepared?.effects.globalVariables, message: messageFrom(message) };
+}
+
+async function characterOf(state: ChatState, cast: Cast, input: IdentifiedMessage): Promise<BoundMember | undefined> {
+  const { id, role, text, speaker } = input;
+  const { members, setup } = cast;
+  if (role === "assistant") return memberWhoWrote(members, input) ?? members[0];
+  const someoneCanAnswer = speaker !== undefined || members.some(({ muted }) => !muted);
+  if (role !== "user" || !setup.bindings.group || !someoneCanAnswer) return members[0];
+  const said = state.with([{ type: "message.added", data: { message: { id, role, name: "", swipes: [text] } } }]);
+  return nextSpeaker(said, cast, speaker, undefined);
 }
 
 async function userName({ setup, messages }: ChatState): Promise<string> {

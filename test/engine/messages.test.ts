@@ -45,6 +45,15 @@ describe("adding", () => {
     expect(await promptTexts(chat)).toEqual(["Main", "Hello", "Ana: Hi"]);
   });
 
+  test("in a group, {{char}} in a user's message is the member who will answer it", async () => {
+    const engine = await testEngine();
+    for (const name of ["Mira", "Bran"]) await engine.cards.import(cardFile({ name }));
+    const chat = await engine.chats.create({ group: ["Mira", "Bran"] });
+    await chat.addMessage({ text: "Bran, or {{char}}?" });
+    await chat.addMessage({ text: "Bran, or {{char}}?", speaker: "Mira" });
+    expect(await texts(chat)).toEqual(["Bran, or Bran?", "Bran, or Mira?"]);
+  });
+
   test.each(["__proto__", "constructor", "灯塔 🗼", "x".repeat(256)])("the id %s is like any other", async (id) => {
     const chat = await chatOf();
     await chat.addMessage({ id, text: "\u0000 \ud800 kept" });
