@@ -1,0 +1,103 @@
+import type { BlamedWrite, VariableHistory } from "../../index.js";
+import { replayUrl, useResource } from "../api.js";
+import { Empty, Shown } from "../notices.js";
+import { href, type Route } from "../route.js";
+import { Table } from "../table.js";
+import { valueText } from "../wording.js";
+
+const plottedWrites = 100;
+const listedWrites = 500;
+
+export function StoreView({ route, revision }: { route: Route; revision: number }) {
+  const url = replayUrl(route, "variables", { version: route.v, last: plottedWrites });
+  const variables = useResource<VariableHistory[]>(url, revision);
+  return (
+    <Shown resource={variables}>
+      {(histories) =>
+        histories.length === 0 ? (
+          <Empty title="The store is empty">
+            Write to it with <code>{"{{setvar::key::value}}"}</code>, <code>TAI.store.chat</code> or the API.
+          </Empty>
+        ) : (
+          <>
+            <div class="variables">
+              {histories.map(({ key, value, writes }) => (
+                <a key={key} class="card variable" href={href({ ...route, key })} aria-current={key === route.key}>
+                  <span class="dim clipped">{key}</span>
+                  <strong class="clipped">{valueText(value, 80)}</strong>
+                  <Plot writes={writes} />
+                </a>
+              ))}
+            </div>
+            {route.key === undefined ? (
+              <p class="dim">Choose a variable to see who wrote it.</p>
+            ) : (
+              <Writes route={route} revision={revision} />
+            )}
+          </>
+        )
+      }
+    </Shown>
+  );
+}
+
+/** `{{setvar}}` stores numbers as text. */
+function numberOf({ value, live }: BlamedWrite): number[] {
+  const numeric = typeof value === "number" || (typeof value === "string" && value.trim() !== "");
+  return live && numeric && Number.isFinite(Number(value)) ? [Number(value)] : [];
+}
+
+/** The live writes, in order. */
+function Plot({ writes }: { writes: BlamedWrite[] }) {
+  const values = writes.flatMap(numberOf);
+  if (values.length < 2) return null;
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const height = (value: number) => (high === low ? 16 : 30 - (28 * (value - low)) / (high - low));
+  const points = values.map((value, index) => `${(100 * index) / (values.length - 1)},${height(value)}`).join(" ");
+  return (
+    <>
+      <svg viewBox="0 0 100 32" preserveAspectRatio="none" role="img" aria-label={`Plot of ${values.length} values`}>
+        <polygon points={`0,32 ${points} 100,32`} />
+        <polyline points={points} />
+      </svg>
+      <span class="dim">
+        {low} to {high}, last {values.length} values
+      </span>
+    </>
+  );
+}
+
+function Writes({ route, revision }: { route: Route; revision: number }) {
+  const url = replayUrl(route, "blame", { key: route.key, version: route.v, last: listedWrites });
+  const history = useResource<VariableHistory>(url, revision);
+  const row = ({ version, value, status, live, item, messageId, swipe, generationId }: BlamedWrite) => [
+    version,
+    <code key="value">{valueText(value)}</code>,
+    <span key="status" class={status === "current" ? "pill good" : live ? "pill" : "pill warn"}>
+      {status}
+    </span>,
+    item ?? (messageId === undefined ? "the host" : "the message"),
+    generationId ? (
+      <a
+        key="reply"
+        href={href({ ...route, tab: "outcome", turn: messageId ?? generationId, swipe: swipe?.toString() })}
+      >
+        {messageId ?? "its generation"}
+      </a>
+    ) : (
+      messageId
+    ),
+  ];
+  return (
+    <Shown resource={history}>
+      {({ key, writes }) => (
+        <>
+          <h3>
+            {writes.length === listedWrites ? `The last ${listedWrites} writes` : "Writes"} to {key}
+          </h3>
+          <Table head={["Version", "Value", "Status", "By", "Message"]} rows={writes.toReversed().map(row)} />
+        </>
+      )}
+    </Shown>
+  );
+}

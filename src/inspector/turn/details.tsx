@@ -1,0 +1,77 @@
+import type { Explanation, TurnSummary } from "../../index.js";
+import type { Resource } from "../api.js";
+import { StoreView } from "../chat/store-view.js";
+import { TimelineView } from "../chat/timeline-view.js";
+import { Shown } from "../notices.js";
+import { amend, href, type Route } from "../route.js";
+import { useShortcuts } from "../shortcuts.js";
+import { count, timeText } from "../wording.js";
+import { DiffView } from "./diff-view.js";
+import { LoreView } from "./lore-view.js";
+import { OutcomeView } from "./outcome-view.js";
+import { PromptView } from "./prompt-view.js";
+
+const tabs = ["Prompt", "Lore", "Diff", "Outcome", "Store", "Timeline"];
+
+interface Props {
+  route: Route;
+  explanation: Resource<Explanation>;
+  revision: number;
+}
+
+export function Details({ route, explanation, revision }: Props) {
+  const tab = tabs.find((name) => name.toLowerCase() === route.tab) ?? "Prompt";
+  const next = href({ ...route, v: undefined, turn: "next", swipe: undefined });
+  useShortcuts(Object.fromEntries(tabs.map((name, n) => [n + 1, () => amend({ tab: name.toLowerCase() })])));
+  return (
+    <section class="details" aria-label="Details">
+      <nav class="tabs" aria-label="Views">
+        {tabs.map((name) => (
+          <a key={name} href={href({ ...route, tab: name.toLowerCase() })} aria-current={name === tab}>
+            {name}
+          </a>
+        ))}
+        <span class="grow" />
+        <a href={next} aria-current={route.turn === "next"}>
+          Preview next
+        </a>
+      </nav>
+      <div class="panel" key={tab} aria-busy={explanation.stale}>
+        {tab === "Store" ? (
+          <StoreView route={route} revision={revision} />
+        ) : tab === "Timeline" ? (
+          <TimelineView route={route} revision={revision} />
+        ) : (
+          <Shown resource={explanation} way={<a href={next}>Preview the next prompt</a>}>
+            {(shown) => (
+              <>
+                <TurnTitle turn={shown.turn} />
+                {tab === "Prompt" && <PromptView explanation={shown} />}
+                {tab === "Lore" && <LoreView lore={shown.lore} />}
+                {tab === "Diff" && <DiffView route={route} revision={revision} />}
+                {tab === "Outcome" && <OutcomeView route={route} explanation={shown} />}
+              </>
+            )}
+          </Shown>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function TurnTitle({ turn }: { turn: TurnSummary }) {
+  const { status, speaker = "the model", type, version, seed, now, tokens, approximate } = turn;
+  return (
+    <header class="turn-title">
+      <div class="row">
+        <h2 class="grow">{status === "preview" ? `What ${speaker} would be sent` : `What ${speaker} was sent`}</h2>
+        {status !== "completed" && <span class="pill">{status}</span>}
+        {status !== "preview" && !approximate && <span class="pill good">Hash matches</span>}
+      </div>
+      <p class="dim">
+        {type} · {count(tokens, "token")} · version {version} · seed {seed} · {timeText(now)}
+      </p>
+      {approximate && <p class="callout warn">{approximate}</p>}
+    </header>
+  );
+}

@@ -1,0 +1,43 @@
+import type { PromptDiff } from "../../index.js";
+import { replayUrl, useResource } from "../api.js";
+import { Empty, Shown } from "../notices.js";
+import { href, type Route } from "../route.js";
+import { count, heading } from "../wording.js";
+import { turnQuery } from "./turn-query.js";
+
+export function DiffView({ route, revision }: { route: Route; revision: number }) {
+  const diff = useResource<PromptDiff>(replayUrl(route, "diff", turnQuery(route)), revision);
+  return <Shown resource={diff}>{(shown) => <Difference route={route} {...shown} />}</Shown>;
+}
+
+function Difference({ route, a, b, first, changes }: PromptDiff & { route: Route }) {
+  const before = (
+    <a href={href({ ...route, turn: a.generationId, swipe: undefined })}>the prompt at version {a.version}</a>
+  );
+  if (!first) return <Empty title="Nothing changed">It is the same as {before}.</Empty>;
+  return (
+    <>
+      <div class="callout">
+        <strong>{first.cause}</strong>
+        <p>
+          It parts from {before} in message {first.message + 1}. A provider's cache can serve about{" "}
+          {first.sharedTokens.toLocaleString()} of its {count(b.tokens, "token")}.
+        </p>
+        {a.approximate && <p>The earlier prompt: {a.approximate}</p>}
+      </div>
+      {changes.map(({ source, change, parts }, index) => (
+        <div key={index} class="passage change" data-kind={source.kind}>
+          <div class="origin">
+            <strong class="clipped">{heading(source.label)}</strong>
+            <span class="number">{change}</span>
+          </div>
+          <p class="text" dir="auto">
+            {parts.map(({ text, change: how }, n) =>
+              how === "added" ? <ins key={n}>{text}</ins> : how === "removed" ? <del key={n}>{text}</del> : text,
+            )}
+          </p>
+        </div>
+      ))}
+    </>
+  );
+}
