@@ -98,7 +98,8 @@ export const worldEntryMapping: Mapping<LoreEntry, EntryPlace> = {
       logic: source.choice("selectiveLogic", logics) ?? "and-any",
       order: source.number("order"),
       position: source.choice("position", positions),
-      depth: source.number("depth"),
+      // Deliberate, as in SillyTavern: a null depth is 0, though a missing one is none.
+      depth: source.json.depth === null ? 0 : source.number("depth"),
       role: source.choice("role", roleNumbers),
       outlet: source.text("outletName") || undefined,
       probability: source.flag("useProbability") ? (source.number("probability") ?? 0) : undefined,

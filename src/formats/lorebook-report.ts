@@ -8,6 +8,7 @@ function whyIdle(entry: LoreEntry): string | undefined {
   if (!entry.enabled || entry.forced === "off") return "it is disabled";
   if (!entry.constant && !entry.forced && entry.keys.length === 0) return "it has no keys and is not constant";
   if (entry.probability === 0) return "its probability is 0 or missing";
+  if (entry.position === "in-chat" && entry.depth === undefined) return "it has no depth, so its text is usually lost";
   return entry.position ? undefined : "it has no position, so its text is placed nowhere";
 }
 

@@ -38,6 +38,7 @@ export class Budget {
   readonly #apart = new Set<PromptMessage>();
   /** With a `trimStep`: where things stood after each message of the history. */
   readonly #marks: (Progress & { spent: Spent })[] = [];
+  readonly #reserved = new Map<Injection, PromptMessage>();
   #historyCount = 0;
   #stepped = false;
 
@@ -123,6 +124,10 @@ export class Budget {
     const [window, ledger] = [this.#window, this.#ledger];
     const { trimStep } = this.#workspace.scene.settings;
     const body: PromptMessage[] = [];
+    for (const injection of injections.filter(({ reserved }) => reserved)) {
+      const message = this.#inject(injection);
+      if (message) this.#reserved.set(injection, message);
+    }
     let injected = 0;
     for (let index = start; ; index++) {
       while (index >= window.lines.length && !window.complete) await window.extend();
@@ -132,8 +137,8 @@ export class Budget {
         next && (!line || next.depth <= index - skipped);
         next = injections[++injected]
       ) {
-        const message = this.#message(next.role, this.#workspace.expandPiece(next));
-        if (!ledger.offer([message], "injections")) return this.#cut(body, injections, injected);
+        const message = this.#reserved.get(next) ?? this.#inject(next);
+        if (!message) return this.#cut(body, injections, injected);
         body.push(message);
       }
       if (!line) return body;
@@ -148,6 +153,12 @@ export class Budget {
     }
   }
 
+  /** Undefined when it does not fit. */
+  #inject(injection: Injection): PromptMessage | undefined {
+    const message = this.#message(injection.role, this.#workspace.expandPiece(injection));
+    return this.#ledger.offer([message], "injections") ? message : undefined;
+  }
+
   /** Ends the history at what fitted, or earlier, so that it starts on a multiple of `trimStep`. */
   #cut(body: PromptMessage[], injections: readonly Injection[], injected: number): PromptMessage[] {
     const { scene, recorder } = this.#workspace;
@@ -155,10 +166,13 @@ export class Budget {
     const newest = this.#window.lines[this.#historyCount];
     const count = scene.history.visibleCount - this.#historyCount;
     if (newest) recorder?.cuts.push({ kind: "history", count, newestId: newest.stored.id });
-    for (const { depth, role, sources } of recorder ? injections.slice(kept.injected) : []) {
-      recorder?.cuts.push({ kind: "injection", depth, role, items: [...sources] });
-    }
     body.length = kept.length;
+    for (const injection of injections.slice(kept.injected)) {
+      const { depth, role, sources } = injection;
+      const message = this.#reserved.get(injection);
+      if (message) body.push(message);
+      else recorder?.cuts.push({ kind: "injection", depth, role, items: [...sources] });
+    }
     return body;
   }
 

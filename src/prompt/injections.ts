@@ -12,6 +12,7 @@ interface Cell {
   readonly sources: string[];
   readonly prompts: Derived[];
   readonly others: Derived[];
+  reserved?: boolean;
 }
 
 /** The order that the note, depth prompts, the persona and lore have among a plan's prompts. */
@@ -43,14 +44,15 @@ export function mergeInjections(workspace: Workspace, { prompts, injections }: D
     if (!filled.text || depth < 0 || !Number.isInteger(depth)) continue;
     const cell = cellAt(depth, sharedOrder, role);
     cell.others.push(trimmed(filled));
+    cell.reserved ||= injection.reserved;
     cell.sources.push(...sources);
   }
 
   return [...cells.values()]
     .sort((a, b) => a.depth - b.depth || b.order - a.order || newestFirst[a.role] - newestFirst[b.role])
-    .map(({ depth, role, sources, prompts, others }) => {
+    .map(({ depth, role, sources, prompts, others, reserved }) => {
       const parts = [joined(prompts, "\n"), workspace.expandPiece(joined(others, "\n"))].filter(({ text }) => text);
-      return { depth, role, sources, ...joined(parts.map(trimmed), "\n") };
+      return { depth, role, sources, reserved, ...joined(parts.map(trimmed), "\n") };
     })
     .filter(({ text }) => text);
 }

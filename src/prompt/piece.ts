@@ -20,6 +20,8 @@ export interface PlacedPrompt extends Piece {
 export interface Injection extends Piece {
   readonly role: Role;
   readonly depth: number;
+  /** It is paid for before the history, and goes at the top if its depth is cut. Web results are too dear to lose. */
+  readonly reserved?: boolean;
 }
 
 export function pieceOf(source: Source, text: string): Piece {

@@ -34,14 +34,20 @@ export function splitReasoning(text: string): Block[] {
   return blocks.length > 0 ? blocks : [{ type: "text", text: "" }];
 }
 
+/** Unicode's line and paragraph separators end a line, and are white space themselves. */
+function trimLineEnds(text: string): string {
+  return text.replace(/([^\S\r\n]+)([\r\n]?)/g, (_, space: string, lineBreak: string) => {
+    return lineBreak || space.slice(Math.max(0, space.lastIndexOf("\u2028"), space.lastIndexOf("\u2029")));
+  });
+}
+
 /** As in SillyTavern, a reply loses the white space at its ends and at the end of each line. */
 function tidy(blocks: readonly Block[], keepStart: boolean): Block[] {
   const spoken = (block: Block) => block.type === "text" && block.text.trim() !== "";
   const [first, last] = [blocks.findIndex(spoken), blocks.findLastIndex(spoken)];
   const tidied = blocks.map(({ type, text }, index) => {
     if (type === "think") return { type, text: text.trim() };
-    const lines = text.split(/(\r?\n)/);
-    let tidy = lines.map((line, n) => (n % 2 === 0 && n < lines.length - 1 ? line.trimEnd() : line)).join("");
+    let tidy = trimLineEnds(text);
     if (index <= first && !keepStart) tidy = tidy.trimStart();
     return { type, text: index >= last ? tidy.trimEnd() : tidy };
   });

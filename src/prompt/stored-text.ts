@@ -103,8 +103,11 @@ export function needsPreparing(text: string, scripts: readonly (readonly RegexSc
   );
 }
 
-/** What to store as the user's message before a normal generation that follows none of theirs. */
-export async function emptyTurnText({ plan, history }: Scene): Promise<string | undefined> {
+/**
+ * What to store as the user's message before a normal generation that follows none of theirs. In a chat that was just
+ * imported, nothing has been typed, whoever spoke last.
+ */
+export async function emptyTurnText({ plan, history }: Scene, justImported = false): Promise<string | undefined> {
   const text = plan.texts.sendIfEmpty.trim();
-  return text && (await history.newest(1))[0]?.role !== "user" ? text : undefined;
+  return text && (justImported || (await history.newest(1))[0]?.role !== "user") ? text : undefined;
 }

@@ -51,7 +51,8 @@ async function difference(view: OwnerView, dir: string): Promise<string | undefi
   }
 }
 
-const cases = (await Promise.all(process.argv.slice(2).map(casesIn))).flat();
+const found = (await Promise.all(process.argv.slice(2).map(casesIn))).flat();
+const cases = found.filter((dir) => existsSync(join(dir, "expected.json")));
 if (cases.length === 0) {
   console.error("No cases found. Usage: npm run conformance -- <folder of cases, or case folders>");
   process.exit(2);
@@ -61,12 +62,15 @@ const dataDir = await mkdtemp(join(tmpdir(), "lorelog-conformance-"));
 const engine = await openEngine({ dataDir });
 let failed = 0;
 for (const [index, dir] of cases.entries()) {
-  const found = await difference(engine.as(`case-${index}`), dir);
-  if (found === undefined) continue;
+  const report = await difference(engine.as(`case-${index}`), dir);
+  if (report === undefined) continue;
   failed++;
-  console.log(`FAIL ${basename(dir)}\n${found}`);
+  console.log(`FAIL ${basename(dir)}\n${report}`);
 }
 await engine.close();
 await rm(dataDir, { recursive: true });
+const unrecorded = found.filter((dir) => !cases.includes(dir)).map((dir) => basename(dir));
+if (unrecorded.length > 0)
+  console.log(`${unrecorded.length} left out, having no expected.json: ${unrecorded.join(", ")}`);
 console.log(`${cases.length - failed} passed, ${failed} failed`);
 process.exitCode = failed > 0 ? 1 : 0;

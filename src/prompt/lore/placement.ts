@@ -24,6 +24,23 @@ interface Placed extends Rewrite, Pick<Candidate, "entry" | "literal"> {
 
 const defaultDepth = 4;
 
+/** One text for each depth and role. */
+function injectionsOf(ascending: readonly Placed[]): Injection[] {
+  const places = new Map<string, Pick<Injection, "depth" | "role"> & { entries: Placed[] }>();
+  for (const placed of ascending.toReversed()) {
+    const [depth, role] = [placed.depth ?? defaultDepth, placed.entry.role ?? "system"];
+    const key = `${depth} ${role}`;
+    // Deliberate, as in SillyTavern: an entry without a depth can only join one that names the default.
+    if (placed.entry.depth === undefined && !placed.literal && !places.has(key)) continue;
+    cached(places, key, () => ({ depth, role, entries: [] })).entries.push(placed);
+  }
+  return Array.from(places.values(), ({ entries, ...place }) => ({
+    ...place,
+    ...joinEntries(entries.reverse()),
+    reserved: entries.some(({ literal }) => literal),
+  }));
+}
+
 /** Runs the prompt's regex scripts over the active entries, and sorts them by where they go. */
 export async function placeLore(
   active: readonly ActiveEntry[],
@@ -56,11 +73,6 @@ export async function placeLore(
   const ascending = entries.reverse();
   const at = (position: LorePosition) => ascending.filter(({ entry }) => entry.position === position);
 
-  const injections = new Map<string, Pick<Injection, "depth" | "role"> & { pieces: Piece[] }>();
-  for (const piece of at("in-chat")) {
-    const [depth, role] = [piece.depth ?? defaultDepth, piece.entry.role ?? "system"];
-    cached(injections, `${depth} ${role}`, () => ({ depth, role, pieces: [] })).pieces.push(piece);
-  }
   const outlets = new Map<string, Piece[]>();
   for (const placed of at("outlet").reverse()) {
     // An outlet could carry web text into a variable, and from there into a later build.
@@ -68,7 +80,7 @@ export async function placeLore(
   }
   return {
     at,
-    injections: Array.from(injections.values(), ({ pieces, ...place }) => ({ ...place, ...joinEntries(pieces) })),
+    injections: injectionsOf(at("in-chat")),
     outlets: new Map(Array.from(outlets, ([name, pieces]) => [name, joinEntries(pieces)])),
   };
 }
