@@ -45,3 +45,16 @@ export function pageOf<Item>(all: readonly Item[], query: PageQuery, keyOf: (ite
     .map(({ item }) => item);
   return pageFrom(rest, query.limit, keyOf);
 }
+
+export function pageByName<Item extends { id: string; name: string; owner?: string }>(
+  all: readonly Item[],
+  query: PageQuery,
+): Page<Item> {
+  return pageOf(all, query, ({ name, owner = "", id }) => [name.toLowerCase().slice(0, 64), owner, id].join("\n"));
+}
+
+/** For a list whose own order matters. The cursor is a position in it. */
+export function pageInOrder<Item>(all: readonly Item[], { cursor, limit }: PageQuery): Page<Item> {
+  const start = decodeCursor(z.int().min(0), cursor) ?? 0;
+  return pageFrom(all.slice(start), limit, () => start + limit);
+}

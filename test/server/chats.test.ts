@@ -43,7 +43,7 @@ test("chats, messages, variables and assets come in pages", async () => {
   ]);
 });
 
-test.skip("paging goes on when the message at its cursor has been deleted", async () => {
+test("paging goes on when the message at its cursor has been deleted", async () => {
   const { client, chat } = await servedChat();
   await chat.addMessage({ id: "m-2", text: "Two" });
   const { next } = (await client.get(`${chatPath}/messages?limit=1`)).body;

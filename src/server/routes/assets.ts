@@ -2,7 +2,7 @@ import { z } from "zod";
 import { cardSchema, idSchema, lorebookSchema, presetSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
 import { fileResponse } from "../openapi.js";
-import { pageOf, pageQuery, pageSchema } from "../paging.js";
+import { pageByName, pageInOrder, pageQuery, pageSchema } from "../paging.js";
 import { etag, flag, uploadOf } from "../request.js";
 import { importedSchema, time } from "../resources.js";
 
@@ -22,17 +22,24 @@ const summarySchema = identitySchema.extend({ updatedAt: time }).meta({ id: "Ass
 const importedAssetSchema = identitySchema
   .extend({ ...importedSchema.shape, kind: z.string(), version: z.int() })
   .meta({ id: "ImportedAsset" });
+const changeSchema = z
+  .object({ version: z.int(), time, imported: z.boolean(), undone: z.boolean() })
+  .meta({ id: "AssetChange" });
 const importQuery = z
   .strictObject({
     id: idSchema.describe("If that asset exists, the file becomes its next version."),
     name: idSchema,
     fileName: z.string().max(1024).describe("Named in errors, and the default name of a preset or lorebook."),
     scripts: flag.describe("Whether its <% %> blocks run."),
+    withRegex: flag.describe("Whether a preset keeps its regex scripts."),
   })
   .partial();
 
 export function assetRoutes(api: Api): void {
-  for (const kind of kinds) kindRoutes(api, kind);
+  for (const kind of kinds) {
+    kindRoutes(api, kind);
+    changeRoutes(api, kind);
+  }
 
   api.get(
     "/v1/cards/:id/png",
@@ -84,10 +91,7 @@ function kindRoutes(api: Api, { collection, noun, name, value }: (typeof kinds)[
         response: { 200: pageSchema(summarySchema) },
       },
     },
-    async ({ view, query }) =>
-      pageOf(await view[collection].list(), query, ({ name, owner = "", id }) =>
-        [name.toLowerCase().slice(0, 64), owner, id].join("\n"),
-      ),
+    async ({ view, query }) => pageByName(await view[collection].list(), query),
   );
 
   api.get(
@@ -123,5 +127,51 @@ function kindRoutes(api: Api, { collection, noun, name, value }: (typeof kinds)[
       const file = await view[collection].export(params.id);
       return reply.type("application/json").send(file);
     },
+  );
+}
+
+function changeRoutes(api: Api, { collection, noun, name }: (typeof kinds)[number]): void {
+  const [path, tags] = [`/v1/${collection}/:id`, [collection]];
+  api.get(
+    `${path}/history`,
+    {
+      schema: {
+        tags,
+        operationId: `list${name}Changes`,
+        summary: `List a ${noun}'s imports and edits, oldest first`,
+        params,
+        querystring: pageQuery,
+        response: { 200: pageSchema(changeSchema) },
+      },
+    },
+    async ({ view, params, query }) => pageInOrder(await view[collection].history(params.id), query),
+  );
+
+  api.post(
+    `${path}/undo`,
+    {
+      schema: {
+        tags,
+        operationId: `undo${name}Change`,
+        summary: `Take back a ${noun}'s latest change that still stands`,
+        params,
+        response: { 200: changeSchema },
+      },
+    },
+    ({ view, params }) => view[collection].undo(params.id),
+  );
+
+  api.delete(
+    path,
+    {
+      schema: {
+        tags,
+        operationId: `delete${name}`,
+        summary: `Delete a ${noun} that no chat uses`,
+        params,
+        response: { 200: summarySchema },
+      },
+    },
+    ({ view, params }) => view[collection].delete(params.id),
   );
 }

@@ -22,6 +22,7 @@ export function fileRoutes(api: Api): void {
           .strictObject({
             id: idSchema,
             preset: idSchema,
+            stack: idSchema,
             card: idSchema.describe("By default, the card that the file names."),
             persona: idSchema,
             salvage: flag.describe("Take the good lines of a damaged file."),

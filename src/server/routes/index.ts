@@ -7,8 +7,11 @@ import { fileRoutes } from "./files.js";
 import { generationRoutes } from "./generations.js";
 import { globalRoutes } from "./globals.js";
 import { healthRoutes } from "./health.js";
+import { inspectorRoutes } from "./inspector.js";
 import { messageRoutes } from "./messages.js";
 import { openAiRoutes } from "./openai.js";
+import { replayRoutes } from "./replay.js";
+import { searchRoutes } from "./search.js";
 import { storeRoutes } from "./store.js";
 import { usageRoutes } from "./usage.js";
 
@@ -25,4 +28,7 @@ export const routeGroups: ((api: Api) => void | Promise<void>)[] = [
   eventRoutes,
   administrationRoutes,
   healthRoutes,
+  searchRoutes,
+  replayRoutes,
+  inspectorRoutes,
 ];

@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { type Chat, LorelogError } from "../../index.js";
 import { idSchema, newMessageSchema, textSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
 import { noContent } from "../openapi.js";
 import { decodeCursor, pageFrom, pageQuery, pageSchema } from "../paging.js";
-import { chatOf, chatParams, chatToRead, commandHeaders, commandOptions } from "../request.js";
+import { chatOf, chatParams, chatToRead, commandHeaders, commandOptions, etag } from "../request.js";
 import { messageSchema } from "../resources.js";
 
 const tags = ["messages"];
@@ -17,6 +18,19 @@ const changeSchema = z
   })
   .partial()
   .refine((change) => Object.keys(change).length === 1, 'expected one of "text", "hidden" and "swipeIndex"');
+
+const placeSchema = z.object({ before: z.string(), version: z.int() });
+
+/** If the message at the cursor has been deleted, the list goes on in the chat as it was then. */
+async function messagesBefore(chat: Chat, place: z.infer<typeof placeSchema> | undefined, last: number) {
+  try {
+    return { version: await chat.version(), messages: await chat.messages({ last, before: place?.before }) };
+  } catch (error) {
+    if (place && error instanceof LorelogError && error.code === "message_not_found")
+      return chat.at({ ...place, last });
+    throw error;
+  }
+}
 
 export function messageRoutes(api: Api): void {
   api.post(
@@ -52,9 +66,10 @@ export function messageRoutes(api: Api): void {
     },
     async (request, reply) => {
       const { limit, cursor } = request.query;
-      const chat = await chatToRead(request, reply);
-      const messages = await chat.messages({ last: limit + 1, before: decodeCursor(z.string(), cursor) });
-      return pageFrom(messages.toReversed(), limit, ({ id }) => id);
+      const place = decodeCursor(placeSchema, cursor);
+      const { version, messages } = await messagesBefore(await chatOf(request), place, limit + 1);
+      reply.header("etag", etag(version));
+      return pageFrom(messages.toReversed(), limit, ({ id }) => ({ before: id, version }));
     },
   );
 
