@@ -80,7 +80,7 @@ export async function buildTurn(
   const moment = { speaker, swiped: type === "swipe" ? target : undefined, seed, now };
   let scene = await loadScene(seen, cast, moment);
 
-  const text = type === "normal" ? await emptyTurnText(scene) : undefined;
+  const text = type === "normal" ? await emptyTurnText(scene, state.setup.unopened) : undefined;
   if (text !== undefined) {
     const standIn = await storeMessage(seen, cast, { id: randomId(), role: "user", text });
     before = joinDecisions(before, standIn);

@@ -1,0 +1,79 @@
+// Runs after tsc. It bundles the inspector for browsers, and the command line so that it starts quickly.
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { build, type Metafile, type Plugin } from "esbuild";
+
+/** The libraries that every command loads. As hundreds of files they take half a second; the rest load on need. */
+const bundled = [
+  "cli-table3",
+  "commander",
+  "fastest-levenshtein",
+  "fflate",
+  "immer",
+  "jsonc-parser",
+  "lru-cache",
+  "moment",
+  "picocolors",
+  "pure-rand",
+  "rxjs",
+  "zod",
+];
+const { dependencies } = JSON.parse(await readFile("package.json", "utf8")) as { dependencies: object };
+
+/** Code finds workers and pages beside its own file in dist, which a bundle would otherwise forget. */
+const originalPlaces: Plugin = {
+  name: "original-places",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /[\\/]dist[\\/].*\.js$/ }, async ({ path }) => {
+      const place = relative("dist/bin", path).replaceAll("\\", "/");
+      if (place.includes("node_modules")) return undefined;
+      const url = `new URL(${JSON.stringify(place)}, import.meta.url).href`;
+      return { contents: (await readFile(path, "utf8")).replaceAll("import.meta.url", url) };
+    }),
+};
+
+/** zod's English is built in; its list of all languages is half its size. */
+const withoutZodLocales: Plugin = {
+  name: "without-zod-locales",
+  setup: (bundler) => bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: "" })),
+};
+
+async function licencesOf(...metafiles: Metafile[]): Promise<string> {
+  const inputs = metafiles.flatMap((metafile) => Object.keys(metafile.inputs));
+  const folders = new Set(inputs.flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const notices = [...folders].sort().map(async (folder) => {
+    const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));
+    if (!file) throw new Error(`${folder} has no licence file, so it cannot be bundled.`);
+    return `# ${folder.split("node_modules/").at(-1)}\n\n${await readFile(join(folder, file), "utf8")}`;
+  });
+  return (await Promise.all(notices)).join("\n\n");
+}
+
+const common = { bundle: true, format: "esm", minify: true, metafile: true, logLevel: "warning" } as const;
+
+await rm("dist/bin", { recursive: true, force: true });
+const [inspector, commandLine] = await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `src/inspector/${name}`),
+    loader: { ".html": "copy", ".svg": "copy" },
+    outdir: "dist/inspector",
+  }),
+  build({
+    ...common,
+    entryPoints: { lorelog: "dist/cli/main.js" },
+    outdir: "dist/bin",
+    platform: "node",
+    target: "node20",
+    splitting: true,
+    // Names stay, so that a bug's stack trace can be read.
+    minify: false,
+    minifyWhitespace: true,
+    mainFields: ["module", "main"],
+    alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
+    external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
+    banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
+    plugins: [originalPlaces, withoutZodLocales],
+  }),
+]);
+await writeFile("dist/THIRD-PARTY-LICENSES.txt", await licencesOf(inspector.metafile, commandLine.metafile));
