@@ -50,8 +50,10 @@ export type Connection = z.output<typeof connectionSchema> & { name: string; bas
 export function parseConnection(name: string, options: unknown, label = `connections.${name}`): Connection {
   const { data, error } = connectionSchema.safeParse(options);
   if (!data) {
-    const [{ path, message }] = error.issues as [z.core.$ZodIssue];
-    throw new LorelogError("invalid_argument", `${[label, ...path.map(String)].join(".")}: ${message}.`);
+    const [{ path, message, code }] = error.issues as [z.core.$ZodIssue];
+    const cure =
+      code === "unrecognized_keys" ? ` The fields are ${Object.keys(connectionSchema.shape).join(", ")}.` : "";
+    throw new LorelogError("invalid_argument", `${[label, ...path.map(String)].join(".")}: ${message}.${cure}`);
   }
   const usual = providers[data.provider];
   const baseUrl = (data.baseUrl ?? usual.baseUrl ?? "").replace(/\/+$/, "");

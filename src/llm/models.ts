@@ -38,6 +38,10 @@ export class Models {
     if (typeof connections !== "object" || connections === null || Array.isArray(connections)) {
       throw new LorelogError("invalid_argument", "connections: expected an object of connections by name.");
     }
+    if (model !== undefined && !isModel(model)) {
+      const message = `model: expected an object with a stream method. A provider's model goes under "connections".`;
+      throw new LorelogError("invalid_argument", message);
+    }
     for (const [name, given] of Object.entries({ ...connections, ...(model && { default: model }) })) {
       if (isModel(given)) this.#entries.set(name, { name, provider: "custom", client: given });
       else this.#add(parseConnection(name, given), env);

@@ -45,7 +45,8 @@ export class RemoteModel implements Model {
           if (!answered && chunk.type !== "receipt") {
             answered = true;
             if (without.size > 0) this.#refused.set(settings, [...without], { noUpdateTTL: true });
-            yield { type: "receipt", dropped: [...without] };
+            // The limit is still sent, under its other name.
+            yield { type: "receipt", dropped: [...without].filter((name) => name !== "max_tokens") };
             // The reply goes on inside a think span that the prefill opened.
             if (!without.has("prefill") && opensThought(prefill)) yield { type: "text", text: "<think>" };
           }
