@@ -174,6 +174,6 @@ test("usage is summed per owner, failures and the host's own calls included, and
   const anns = { input: 300, output: 30, cacheRead: 240, calls: 3 };
   expect(await ann.usage()).toEqual({ ...anns, byModel: [{ connection: "default", ...anns }] });
   expect((await bob.usage()).byModel).toEqual([{ model: "his-own", input: 7, output: 3, calls: 1 }]);
-  await engine.rebuild();
+  await engine.operations.rebuild();
   expect(await engine.usage()).toMatchObject({ input: 307, output: 33, calls: 4 });
 });

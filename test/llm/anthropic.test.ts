@@ -93,9 +93,7 @@ describe("50 turns with a full context", () => {
       await chat.generate();
     }
     const starts = server.requests.map(({ body }) => /Line \d+/.exec(JSON.stringify(body.messages))?.[0]);
-    const result = { moves: new Set(starts).size - 1, ...cacheShares(server.requests) };
-    if (process.env.SHOW) console.log(settings, result);
-    return result;
+    return { moves: new Set(starts).size - 1, ...cacheShares(server.requests) };
   }
 
   test("trimmed in steps, the history's start moves three times at most and the cache is read", async () => {
