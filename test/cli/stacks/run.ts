@@ -1,0 +1,25 @@
+import { Command } from "commander";
+import { vi } from "vitest";
+import type { CliDefaults } from "../../../src/cli/cli.js";
+import { addCommands } from "../../../src/cli/program.js";
+import type { CliResult } from "../../support/cli.js";
+
+/** Runs a command in this process, as a program that mounts the commands does. It spares a start-up for each. */
+export async function run(dataDir: string, args: string[], defaults: CliDefaults = {}): Promise<CliResult> {
+  const written = { stdout: "", stderr: "" };
+  const spies = (["stdout", "stderr"] as const).map((name) =>
+    vi.spyOn(process[name], "write").mockImplementation((text) => {
+      written[name] += text;
+      return true;
+    }),
+  );
+  try {
+    await addCommands(new Command("lorelog").exitOverride(), defaults).parseAsync(["--data-dir", dataDir, ...args], {
+      from: "user",
+    });
+    return { code: Number(process.exitCode ?? 0), ...written };
+  } finally {
+    process.exitCode = undefined;
+    for (const spy of spies) spy.mockRestore();
+  }
+}
