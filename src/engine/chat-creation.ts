@@ -65,8 +65,8 @@ export async function createDraft(
 }
 
 /** Each card opens the chat with one message, whose swipes are its greetings. */
-export async function greet(empty: ChatState): Promise<Decision> {
-  const cast = await openCast(empty);
+export async function greet(empty: ChatState, given?: Cast): Promise<Decision> {
+  const cast = given ?? (await openCast(empty));
   let decision: Decision = { events: [] };
   for (const speaker of cast.members) {
     decision = joinDecisions(decision, await greeting(empty.with(decision.events), cast, speaker));

@@ -10,6 +10,8 @@ import { type Access, actingOwner } from "./access.js";
 import { fileSchema, idSchema, parseArgument } from "./arguments.js";
 import { AssetCollection, CardCollection } from "./asset-collection.js";
 import { ChatCollection } from "./chat-collection.js";
+import { type ExtensionApi, extensionApi, extensionsOf } from "./editor/default-extensions.js";
+import { EditorContext, type EditorOptions } from "./editor/editor-context.js";
 import { type FeedOptions, feedEnd, type LogEvent, liveEvents, readEvents } from "./feed.js";
 import type { FileOutcome, PathImportOptions } from "./file-batch.js";
 import { type UsageReport, usageOf } from "./generation-usage.js";
@@ -65,6 +67,11 @@ export class OwnerView {
     return feedEnd(this.#access);
   }
 
+  /** Tools with which a model reads cards and lorebooks, and proposes edits. */
+  editorContext(options?: EditorOptions): EditorContext {
+    return new EditorContext(this.#access, options);
+  }
+
   /** Tokens spent by the chats in view, as their providers counted them. */
   usage(): Promise<UsageReport> {
     return usageOf(this.#access);
@@ -112,6 +119,15 @@ export class Engine extends OwnerView {
     return runtime.call(() =>
       importPaths(runtime, paths, { ...options, owner: actingOwner({ runtime, owner: undefined }, options.owner) }),
     );
+  }
+
+  /** Returns a function that takes the registration back. A second one under a name warns, and replaces the first. */
+  registerExtensionApi(name: string, api: object): () => void {
+    return extensionsOf(this.#runtime).register(name, api);
+  }
+
+  getExtensionApi<Name extends string>(name: Name): ExtensionApi<Name> {
+    return extensionApi({ runtime: this.#runtime, owner: undefined }, name);
   }
 
   /** This process's sandbox: `starts` counts its processes and `tasks` its calls, both since the engine opened. */
