@@ -22,7 +22,7 @@ import { type FragmentSummary, fragmentSummary, referencesIn } from "./layer-rep
 import { ScopeDraft } from "./layer-scopes.js";
 
 const depthRule = `expected a whole number from 0 (behind the last message) to ${maxDepth}`;
-const insertionSchema = z.discriminatedUnion("kind", [
+export const insertionSchema = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("relative") }),
   z.strictObject({
     kind: z.literal("absolute"),
@@ -31,7 +31,7 @@ const insertionSchema = z.discriminatedUnion("kind", [
   }),
 ]);
 
-const newFragmentSchema = neighbourSchema.extend({
+export const newFragmentSchema = neighbourSchema.extend({
   id: idSchema,
   text: textSchema,
   name: idSchema.optional(),

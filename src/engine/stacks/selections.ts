@@ -10,7 +10,7 @@ import { ArtifactStore } from "./artifact-store.js";
 import { compileAndStore } from "./compilation.js";
 import { StackShelf } from "./stack-shelf.js";
 
-const targetSchema = z.strictObject({ agent: idSchema.optional(), session: idSchema.optional() });
+export const targetSchema = z.strictObject({ agent: idSchema.optional(), session: idSchema.optional() });
 export type SelectionTarget = z.infer<typeof targetSchema>;
 
 export interface SelectionState {

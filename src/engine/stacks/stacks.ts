@@ -39,15 +39,15 @@ import {
 } from "./stack-reports.js";
 import { briefOf, type Stack, type StackBrief, StackShelf, soughtStack } from "./stack-shelf.js";
 
-export const mostParts = 256;
-const partsSchema = z
+const mostParts = 256;
+export const partsSchema = z
   .array(z.union([idSchema, z.strictObject({ layer: idSchema, scope: idSchema })]))
   .min(1)
   .max(mostParts);
 /** Each is one scope of a layer, or a stack, whose layers are then copied in. */
 export type StackParts = z.infer<typeof partsSchema>;
 
-const newStackSchema = z.strictObject({ name: idSchema, parts: partsSchema, id: idSchema.optional() });
+export const newStackSchema = z.strictObject({ name: idSchema, parts: partsSchema, id: idSchema.optional() });
 export type NewStack = z.infer<typeof newStackSchema>;
 
 export interface StackPreview {
