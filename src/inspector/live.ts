@@ -11,7 +11,14 @@ const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 export function useLiveChat(route: Route, after: number | undefined): { revision: number; connected: boolean } {
   const [revision, setRevision] = useState(0);
   const [connected, setConnected] = useState(false);
-  const url = after === undefined ? undefined : subjectUrl(route, "events", { after });
+  const [hidden, setHidden] = useState(document.hidden);
+  useEffect(() => {
+    const update = () => setHidden(document.hidden);
+    document.addEventListener("visibilitychange", update);
+    return () => document.removeEventListener("visibilitychange", update);
+  }, []);
+  // A browser has six connections to a server for all its tabs, so those out of sight let go of theirs.
+  const url = after === undefined || hidden ? undefined : subjectUrl(route, "events", { cursor: after });
   useEffect(() => {
     if (url === undefined) return;
     const leaving = new AbortController();

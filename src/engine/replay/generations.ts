@@ -96,8 +96,8 @@ async function generationOfMessage(state: ChatState, messageId: string, wanted: 
   const { swipes = [], swipeIndex = 0, role } = state.messages.row(messageId)?.body ?? {};
   const swipe = wanted ?? swipeIndex;
   if (swipe >= swipes.length) {
-    const cure = `Choose from 0 to ${swipes.length - 1}.`;
-    throw new LorelogError("invalid_argument", `The message "${messageId}" has no swipe ${swipe}. ${cure}`);
+    const message = `The message "${messageId}" has no such swipe. Choose one of its ${swipes.length}.`;
+    throw new LorelogError("invalid_argument", message);
   }
   const [started] = await generationsOfSwipe(state, messageId, swipe);
   if (started) return started;

@@ -1,0 +1,91 @@
+import { expect, test } from "vitest";
+import { chatWithPrompt, testEngine } from "../support/engine.js";
+import { play } from "./story.js";
+
+const counter = `<% TAI.store.chat.set("n", (TAI.store.chat.get("n") ?? 0) + 1) %>`;
+
+test("the steps' changes add up to the store at every version", async () => {
+  const chat = await chatWithPrompt(counter);
+  await chat.store.set("gold", 5);
+  const { messageId } = await play(chat);
+  await play(chat, "swipe");
+  await play(chat);
+  await chat.selectSwipe(messageId, 0);
+  await chat.deleteMessage((await chat.messages()).at(-1)?.id ?? "");
+  await chat.store.delete("gold");
+  for (let n = 0; n < 20; n++) await play(chat);
+
+  const steps = await chat.replay.timeline();
+  const store: Record<string, unknown> = {};
+  for (const { version, changes } of steps) {
+    for (const { key, before, after } of changes) {
+      expect(before).toEqual(store[key]);
+      store[key] = after;
+    }
+    expect(store).toEqual((await chat.at({ version, last: 0 })).store);
+  }
+  expect(steps.find(({ type }) => type === "message.deleted")?.changes).toEqual([{ key: "n", before: 2, after: 1 }]);
+  expect(await chat.replay.timeline({ to: 70, last: 8 })).toEqual(steps.slice(62, 70));
+  await expect(chat.replay.timeline({ to: 999 })).rejects.toMatchObject({ code: "version_not_found" });
+});
+
+test("blame gives each write its message, its item and whether it still counts", async () => {
+  const chat = await chatWithPrompt(counter);
+  await chat.store.set("n", 10);
+  const kept = await play(chat);
+  await play(chat, "swipe");
+  const gone = await play(chat);
+  await chat.deleteMessage(gone.messageId);
+  await (await chat.beginGeneration()).cancel();
+  await chat.beginGeneration();
+  const { value, writes } = await chat.replay.blame("n");
+  expect(value).toBe(11);
+  expect(
+    writes.map((write) => [write.value, write.status, write.live, write.item, write.messageId, write.swipe]),
+  ).toEqual([
+    [10, "overwritten", true, undefined, undefined, undefined],
+    [11, "swiped-away", false, "main", kept.messageId, 0],
+    [11, "current", true, "main", kept.messageId, 1],
+    [12, "message-deleted", false, "main", gone.messageId, 0],
+    [12, "discarded", false, "main", undefined, undefined],
+    [12, "pending", false, "main", undefined, undefined],
+  ]);
+  expect((await chat.replay.blame("n", { version: 2 })).writes).toMatchObject([{ status: "current" }]);
+  expect((await chat.replay.blame("never")).writes).toEqual([]);
+});
+
+test("blame gives whole values where the log holds patches", async () => {
+  const chat = await (await testEngine()).chats.create();
+  const values = [1, 2, 3].map((hp) => ({ hp, story: "long ".repeat(100) }));
+  for (const value of values) await chat.store.set("hero", value);
+  const [hero] = await chat.replay.variables({ last: 2 });
+  expect(hero?.writes.map(({ value }) => value)).toEqual(values.slice(1));
+});
+
+test("a moment is a window of messages at a version", async () => {
+  const chat = await (await testEngine()).chats.create();
+  for (const id of "abcdefg") await chat.addMessage({ id, text: id });
+  const window = async (options: object) => {
+    const { messages, hasEarlier, hasLater } = await chat.replay.moment({ reach: 1, ...options });
+    return `${hasEarlier ? "<" : ""}${messages.map(({ id }) => id).join("")}${hasLater ? ">" : ""}`;
+  };
+  expect(await window({})).toBe("<fg");
+  expect(await window({ around: "d" })).toBe("<cde>");
+  expect(await window({ around: "a" })).toBe("ab>");
+  expect(await window({ around: "g", version: 4 })).toBe("<bc");
+  expect(await window({ version: 1 })).toBe("");
+});
+
+test("a chat knows its parent and its children, and no one else", async () => {
+  const engine = await testEngine();
+  const root = await engine.chats.create({ id: "root", seed: 1 });
+  await engine.chats.create({ id: "stranger", seed: 1 });
+  await (await engine.as("ann").chats.create({ id: "root", seed: 1 })).fork({ id: "anns" });
+  const child = await root.fork({ id: "child" });
+  await child.fork({ id: "grandchild" });
+  expect(await root.replay.forks()).toEqual([{ id: "child", relation: "child", version: 1 }]);
+  expect(await child.replay.forks()).toEqual([
+    { id: "root", relation: "parent", version: 1 },
+    { id: "grandchild", relation: "child", version: 2 },
+  ]);
+});
