@@ -58,7 +58,7 @@ test("every lore entry has its reason in words", async () => {
 });
 
 test("it shows what macros printed, logged and wrote, and the raw reply beside the stored one", async () => {
-  const post = `<%% TAI.generated.setText(TAI.generated.getText().toUpperCase()); TAI.store.chat.set("loud", true) %%>`;
+  const post = `<%% for (const block of TAI.generated.blocks) block.text = block.text.toUpperCase(); TAI.store.chat.set("loud", true) %%>`;
   const chat = await chatWithPrompt(`{{setglobalvar::seen::yes}}<% TAI.debug.log("rolling"); print(4) %>${post}`);
   const { messageId } = await play(chat, "normal", "aye");
   await chat.editMessage(messageId, { text: "Edited since" });

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Json } from "../../domain/json.js";
 import type { EventData, NewEvent } from "../../events/catalogue.js";
-import { readPages } from "../../events/log.js";
+import { type RecordedEvent, readPages } from "../../events/log.js";
 import type { Stream } from "../../events/stream.js";
 import { globalBookTable, globalRegexTable } from "../../projections/library.js";
 import { subjectOf } from "../operations/library-merge.js";
@@ -28,7 +28,7 @@ export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Need
     for (const event of page) {
       const { type, version, time } = event;
       const needed = type === "owner.created" || (libraryTypes.has(type) && needs.subjects.has(subjectOf(event)));
-      if (needed) extract.events.push(event);
+      if (needed) extract.events.push(withoutFileName(event));
       if (!read.has(version)) continue;
       const shelf = await Shelf.open(runtime, stream.owner, { [stream.id]: version });
       for (const change of await globals.catchUp(shelf, needs.globals.get(`${stream.id}@${version}`))) {
@@ -38,6 +38,10 @@ export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Need
     }
   }
   return extract;
+}
+
+function withoutFileName(event: RecordedEvent): RecordedEvent {
+  return event.type === "layer.outlined" ? { ...event, data: { ...event.data, source: undefined } } : event;
 }
 
 /** The owner's globals, as far as the extract has told of them. */
@@ -51,7 +55,8 @@ class GlobalsCopy {
     if (!isDeepStrictEqual(lists, this.#lists)) events.push({ type: "globals.changed", data: lists });
     this.#lists = lists;
     const { variables } = await shelf.globalVariables();
-    const writes = [...keys]
+    const deleted = [...this.#variables.keys()].filter((key) => !variables.has(key));
+    const writes = [...new Set([...keys, ...deleted])]
       .map((key) => ({ key, value: variables.get(key) }))
       .filter(({ key, value }) => JSON.stringify(value) !== JSON.stringify(this.#variables.get(key)));
     for (const { key, value } of writes) this.#variables.set(key, value);

@@ -90,8 +90,10 @@ class Side {
     return this.prompt.budget.cuts.reduce((sum, cut) => sum + (cut.kind === "history" ? cut.count : 0), 0);
   }
 
-  isOldestMessage({ id }: Source): boolean {
-    return this.spans.find(({ source }) => source.kind === "message")?.source.id === id;
+  /** How many of the history's messages come before this one. */
+  messagesBefore({ id }: Source): number {
+    const ids = new Set(this.spans.flatMap(({ source }) => (source.kind === "message" ? source.id : [])));
+    return [...ids].indexOf(id);
   }
 }
 
@@ -133,7 +135,7 @@ function changedSource(a: Side, b: Side): string {
   if (!b.has(left)) {
     if (left.kind !== "message") return `${left.label} dropped out${b.loreReason(left)}`;
     const cut = b.cutMessages - a.cutMessages;
-    if (cut <= 0 || !a.isOldestMessage(left)) return `${left.label} is not in the second prompt`;
+    if (a.messagesBefore(left) >= cut) return `${left.label} is not in the second prompt`;
     return `the budget cut ${cut} more of the oldest messages, so the history starts later`;
   }
   if (!right) return `the second prompt ends before ${left.label}`;

@@ -6,7 +6,7 @@ import { loadCast, loadScene } from "../scene.js";
 import { Shelf } from "../shelf.js";
 import { buildScene, overwritten, type Turn, withoutReplaced } from "../turn.js";
 import type { Started } from "./generations.js";
-import { recordedScripts } from "./recorded-scripts.js";
+import { recordedScripts, withoutCachedSuccess } from "./recorded-scripts.js";
 
 export interface RebuildOptions {
   /** Whether authors' scripts run again, or answer from the generation's record. */
@@ -40,7 +40,10 @@ export async function rebuild(chat: ChatState, { data, version }: Started, optio
 
   const live = runtime.sandbox.forOwner(stream.owner);
   const scripts = options.scripts === "live" ? live : recordedScripts(data.build, live);
-  const asSeen = { ...loaded, globalVariables: overwritten(loaded.globalVariables, data.seenGlobalWrites ?? []) };
+  const asSeen = {
+    ...(options.scripts === "live" ? loaded : withoutCachedSuccess(loaded, data.build)),
+    globalVariables: overwritten(loaded.globalVariables, data.seenGlobalWrites ?? []),
+  };
   const request = { type, quietPrompt, trace: options.trace };
   const { scene, built } = await buildScene(state, options.watch?.(asSeen) ?? asSeen, request, [], scripts);
   const exact = hashPrompt(built.messages) === data.promptHash;

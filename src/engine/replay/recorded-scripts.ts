@@ -1,14 +1,37 @@
 import type { BuildRecord } from "../../domain/build-record.js";
+import type { RegexScript } from "../../domain/regex-script.js";
 import type { AuthorPattern, MacroItemOutcome, ScriptRunner } from "../../domain/script-runner.js";
+import type { Scene } from "../../prompt/index.js";
 
 const matchesNothing = "(?!)";
+
+function regexFailures({ diagnostics = [] }: BuildRecord) {
+  return diagnostics.filter(({ code }) => code.startsWith("regex_"));
+}
+
+/** Results are cached by a script's identity, so one that failed on the day is copied, lest a later success answer for it. */
+export function withoutCachedSuccess(scene: Scene, record: BuildRecord): Scene {
+  const failed = new Set(regexFailures(record).map(({ item }) => item));
+  if (failed.size === 0) return scene;
+  const copied = (scripts: readonly RegexScript[]) =>
+    scripts.map((script) => (failed.has(script.id) ? { ...script } : script));
+  const { plan, speaker, group } = scene;
+  const card = speaker && { ...speaker, regexScripts: copied(speaker.regexScripts) };
+  return {
+    ...scene,
+    globalRegexScripts: copied(scene.globalRegexScripts),
+    plan: { ...plan, regexScripts: copied(plan.regexScripts) },
+    speaker: card,
+    group: group?.map((member) => (card && member.card === speaker ? { ...member, card } : member)),
+  };
+}
 
 /**
  * Answers as the sandbox did on the day: macros print what the record holds, and a regex that failed then fails again.
  * Time limits make both depend on the machine, so running them is no way to learn what was sent.
  */
 export function recordedScripts(record: BuildRecord, live: ScriptRunner): ScriptRunner {
-  const failures = (record.diagnostics ?? []).filter(({ code }) => code.startsWith("regex_"));
+  const failures = regexFailures(record);
   return {
     async runMacros(task) {
       const unused = [...(record.macros ?? [])];

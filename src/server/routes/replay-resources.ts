@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { blockSchema, finishReasonSchema, generationTypeSchema, roleSchema } from "../../schemas.js";
+import { blockSchema, finishReasonSchema, generationTypeSchema, modelRunSchema, roleSchema } from "../../schemas.js";
 import { chatSchema, diagnosticsSchema, messageSchema, time, variablesSchema } from "../resources.js";
 
 const text = z.string();
@@ -110,7 +110,7 @@ export const explanationSchema = z
       .optional(),
     reply: z.object({ raw: blocks, final: blocks, finishReason: finishReasonSchema, otherParts: texts }).optional(),
     failure: text.optional(),
-    run: z.looseObject({}).optional(),
+    run: modelRunSchema.optional(),
   })
   .meta({ id: "Explanation" });
 
