@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import colors from "picocolors";
-import type { Diagnostic, FileOutcome, OwnerView } from "../index.js";
+import type { Diagnostic, FileOutcome, OwnerView, StackSummary } from "../index.js";
 import type { Cli } from "./cli.js";
 import type { Invocation } from "./invocation.js";
 import { oneLine, printable } from "./terminal.js";
@@ -81,16 +81,19 @@ async function importFiles(run: Invocation, paths: string[], options: { withRege
   if (run.flags.json && outcomes.length === 1 && only && only.status !== "failed" && only.kind === "preset") {
     const { layers } = await run.view();
     await run.show({ ...(await layers.overview(only.id ?? "")), status: only.status, report: only.report }, () => "");
-  } else await run.show(outcomes, () => importText(outcomes, failures.length));
+  } else
+    await run.show(outcomes, async () => importText(outcomes, failures.length, await (await run.view()).stacks.list()));
 }
 
-function importText(outcomes: FileOutcome[], failed: number): string {
+function importText(outcomes: FileOutcome[], failed: number, stacks: StackSummary[]): string {
   const lines = outcomes.flatMap((outcome) => {
     if (outcome.status === "failed") return [];
     const { path, kind, name, id, status, report } = outcome;
     const notes = (["applied", "kept", "skipped"] as const).flatMap((part) =>
       report[part].map(({ name, detail }) => `  ${part.padEnd(7)}  ${oneLine(name)}: ${oneLine(detail)}`),
     );
+    const own = stacks.filter(({ layerIds }) => kind === "preset" && id !== undefined && layerIds.includes(id));
+    if (own.length > 0) notes.push(`  stacks   ${oneLine(own.map((stack) => stack.id).join(", "))}`);
     const title = oneLine(`${path}: ${kind} "${name}" ${status}${id === undefined ? "" : `, id ${id}`}`);
     return [colors.bold(title), ...(status === "unchanged" && kind !== "settings" ? [] : notes)];
   });

@@ -147,8 +147,10 @@ export async function findAsset(
 ): Promise<OwnedListing> {
   parseArgument(idSchema, reference, noun);
   if (access.owner !== undefined) return (await Shelf.open(access.runtime, access.owner)).find(kind, reference, noun);
-  const [stream, another] = await access.runtime.log.streams({ kind, alias: reference });
-  const home = stream && !another ? await access.runtime.owners.find(stream.owner) : undefined;
+  const streams = await access.runtime.log.streams({ kind, alias: reference });
+  // The shared one is the administrator's own, and no owner may put it out of reach by taking its id.
+  const stream = streams.length === 1 ? streams[0] : streams.find(({ owner }) => owner === sharedOwner);
+  const home = stream && (await access.runtime.owners.find(stream.owner));
   const listing = home && listingOf((await latestLibrary(access.runtime, home)).view, kind, reference);
   if (home && listing) return { ...listing, owner: home.owner };
   return lookUp(await visibleAssets(access, kind), soughtAsset(noun, reference));

@@ -63,7 +63,7 @@ export function noteBrokenRules({ value, report }: Read<Preset>): void {
   }
 }
 
-const isRegexNote = ({ detail }: ImportNote) => detail.startsWith("regex script");
+export const isRegexNote = ({ detail }: ImportNote) => detail.startsWith("regex script");
 
 export function sourceOf(file: FileInput, fileName: string | undefined): Omit<LayerSource, "importedAt"> {
   const fileHashSha256 = createHash("sha256").update(file).digest("hex");

@@ -1,9 +1,18 @@
+import { parse as parseLeniently } from "jsonc-parser";
 import { z } from "zod";
-import { LorelogError } from "../domain/errors.js";
+import { hasCode, LorelogError } from "../domain/errors.js";
 import { jsonSchema } from "../domain/json.js";
 import { layerSourceSchema, type Preset } from "../domain/preset.js";
+import type { RegexScript } from "../domain/regex-script.js";
 import { inFile, parseJsonFile } from "./json-file.js";
-import { type ReadOptions, readPreset } from "./readers.js";
+import {
+  type AnyFile,
+  type FileInput,
+  type ReadOptions,
+  readAnyFile,
+  readPreset,
+  readRegexScripts,
+} from "./readers.js";
 import type { Read } from "./report.js";
 
 const id = z
@@ -170,4 +179,23 @@ function presetFileOf({ fragments, regexRules }: LayerFile): object {
       })),
     },
   };
+}
+
+const rulesOnlySchema = z.object({ extensions: z.object({ regex_scripts: z.array(z.unknown()).min(1) }) });
+
+/** The rules of a preset, a card or a regex file, or of any JSON with `extensions.regex_scripts`, as SillyClaw allows. */
+export function readRules(file: FileInput, fileName: string | undefined): Read<RegexScript[]> {
+  let read: AnyFile;
+  try {
+    read = readAnyFile(file, { fileName });
+  } catch (error) {
+    if (!hasCode(error, "wrong_file_kind")) throw error;
+    const bare = rulesOnlySchema.safeParse(parseLeniently(new TextDecoder().decode(Buffer.from(file))));
+    if (!bare.success) throw error;
+    return readRegexScripts(JSON.stringify(bare.data.extensions.regex_scripts), { fileName });
+  }
+  if (read.kind === "regex") return read;
+  if (read.kind === "preset" || read.kind === "card") return { value: read.value.regexScripts, report: read.report };
+  const message = `${fileName ?? "The file"} is a ${read.kind}. Give a preset, a card or a regex file.`;
+  throw new LorelogError("wrong_file_kind", message);
 }

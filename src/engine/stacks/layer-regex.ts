@@ -1,7 +1,7 @@
-import { LorelogError } from "../../domain/errors.js";
 import type { LayerSource } from "../../domain/layer.js";
 import type { RegexScript } from "../../domain/regex-script.js";
-import { type FileInput, readAnyFile } from "../../formats/index.js";
+import type { FileInput } from "../../formats/index.js";
+import { readRules } from "../../formats/sillyclaw.js";
 import type { Access } from "../access.js";
 import { fileSchema, parseArgument } from "../arguments.js";
 import { sourceOf } from "../asset-import.js";
@@ -49,7 +49,7 @@ export class LayerRegex {
     { fileName }: { fileName?: string } = {},
   ): Promise<LayerEdit & { regexSource: LayerSource; regexImport: RegexImport; rules: RuleSummary[] }> {
     return editLayer(this.#access, layer, (draft) => {
-      const scripts = scriptsIn(parseArgument(fileSchema, file, "file"), fileName);
+      const { value: scripts, report } = readRules(parseArgument(fileSchema, file, "file"), fileName);
       const regexSource = {
         ...sourceOf(file, fileName),
         importedAt: new Date(this.#access.runtime.clock()).toISOString(),
@@ -57,7 +57,7 @@ export class LayerRegex {
       Object.assign(draft, { regexScripts: scripts, regexSource });
       return {
         summary: "import regex rules",
-        report: (after) => ({ regexSource, regexImport: regexImport(scripts), rules: ruleSummaries(after) }),
+        report: (after) => ({ regexSource, regexImport: regexImport(scripts, report), rules: ruleSummaries(after) }),
       };
     });
   }
@@ -101,14 +101,4 @@ export class LayerRegex {
 
 function findRule(layer: OpenLayer, reference: string): RuleSummary {
   return findIn(ruleSummaries(layer), "rule", reference);
-}
-
-function scriptsIn(file: FileInput, fileName: string | undefined): RegexScript[] {
-  const read = readAnyFile(file, { fileName });
-  if (read.kind === "regex") return read.value;
-  if (read.kind === "preset" || read.kind === "card") return read.value.regexScripts;
-  throw new LorelogError(
-    "wrong_file_kind",
-    `${fileName ?? "The file"} is a ${read.kind}. Give a preset, a card or a regex file.`,
-  );
 }

@@ -1,8 +1,10 @@
+import type { ImportReport } from "../../domain/import-report.js";
 import type { LayerSource } from "../../domain/layer.js";
 import type { RegexScript } from "../../domain/regex-script.js";
 import type { LayerRow } from "../../projections/stack-cache.js";
 import { type Fragment, featureSummary, layerDiagnostics, type Scope } from "../../stacks/layer.js";
 import { brokenRules } from "../../stacks/rules.js";
+import { isRegexNote } from "../asset-import.js";
 import type { OwnedListing } from "../shelf.js";
 import type { OpenLayer } from "./layer-access.js";
 
@@ -122,11 +124,13 @@ function ruleCounts({ preset: { regexScripts } }: OpenLayer) {
 }
 
 /** Every rule is stored. `importedCount` is those that can run, and SillyClaw's other reasons to skip one do not apply. */
-export function regexImport(scripts: readonly RegexScript[]) {
+export function regexImport(scripts: readonly RegexScript[], report?: ImportReport) {
   const running = scripts.filter(({ stage }) => stage !== "display");
-  const invalid = brokenRules(running);
+  const broken = brokenRules(running);
+  const unread = (report?.skipped ?? []).filter(isRegexNote).map(({ name, detail }) => ({ name, reason: detail }));
+  const invalid: { id?: string; name: string; reason: string }[] = [...broken, ...unread];
   return {
-    importedCount: running.length - invalid.length,
+    importedCount: running.length - broken.length,
     skippedMarkdownOnlyCount: scripts.length - running.length,
     skippedNonPromptOnlyCount: 0,
     skippedUnsupportedPlacementCount: 0,

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { sharedOwner } from "../../domain/asset.js";
 import { LorelogError } from "../../domain/errors.js";
+import type { OnProgress } from "../../domain/progress.js";
 import { compileStack } from "../../stacks/artifact.js";
 import type { Access } from "../access.js";
 import { visibleAssets } from "../asset-collection.js";
@@ -80,9 +81,7 @@ export class StackCache {
   }
 
   /** Compiles each stack that is cold or stale. */
-  warm(
-    options: { onProgress?: (progress: { done: number; total: number }) => void } = {},
-  ): Promise<{ compiled: number; alreadyWarm: number }> {
+  warm(options: { onProgress?: OnProgress } = {}): Promise<{ compiled: number; alreadyWarm: number }> {
     const { runtime } = this.#access;
     return runtime.call(async () => {
       const { stacks } = await survey(this.#access);

@@ -50,9 +50,9 @@ interface Library {
 /** The stacks, selections and layer outlines of some owners, at one moment. Nothing here reads a layer. */
 export class StackShelf {
   readonly #libraries: Map<string, Library>;
-  readonly #shared: Library | undefined;
-  /** The owner whose stacks come before the shared ones. */
-  readonly #own: Library | undefined;
+  readonly #byOwner: Map<string, Library>;
+  /** Whose stacks come first when a reference fits several. The administrator's are the shared ones. */
+  readonly #own: string;
 
   /** At the versions of the shelf. */
   static async of(shelf: Shelf): Promise<StackShelf> {
@@ -61,7 +61,7 @@ export class StackShelf {
       stream,
       view: await stacks.at(stream.id, view.version),
     }));
-    return new StackShelf(await Promise.all(libraries), true);
+    return new StackShelf(await Promise.all(libraries), shelf.libraries[0]?.stream.owner);
   }
 
   static async ofOwner(runtime: Runtime, owner: string): Promise<StackShelf> {
@@ -76,7 +76,7 @@ export class StackShelf {
     for (const [index, stream] of streams.entries()) {
       libraries.push({ stream, view: await runtime.views.stacks.at(stream.id, heads[index] ?? 0) });
     }
-    return new StackShelf(libraries, false);
+    return new StackShelf(libraries);
   }
 
   /** Of everyone who can use this owner's things. */
@@ -84,10 +84,10 @@ export class StackShelf {
     return StackShelf.visibleTo({ runtime, owner: owner === sharedOwner ? undefined : owner });
   }
 
-  private constructor(libraries: Library[], ownFirst: boolean) {
+  private constructor(libraries: Library[], own = sharedOwner) {
     this.#libraries = new Map(libraries.map((library) => [library.stream.id, library]));
-    this.#shared = libraries.find(({ stream }) => stream.owner === sharedOwner);
-    this.#own = ownFirst ? libraries[0] : undefined;
+    this.#byOwner = new Map(libraries.map((library) => [library.stream.owner, library]));
+    this.#own = own;
   }
 
   get streams(): Stream[] {
@@ -107,15 +107,15 @@ export class StackShelf {
   /** By id, name or unique prefix. */
   find(reference: string): Stack {
     parseArgument(idSchema, reference, "stack");
-    const own = this.#own && this.withId(this.#own.stream.owner, reference);
-    if (own) return own;
+    const exact = this.withId(this.#own, reference) ?? this.withId(sharedOwner, reference);
+    if (exact) return exact;
     const all = this.list();
-    const [named, another] = all.filter(({ owner, name }) => owner === this.#own?.stream.owner && name === reference);
+    const [named, another] = all.filter(({ owner, name }) => owner === this.#own && name === reference);
     return named && !another ? named : lookUp(all, soughtStack(reference));
   }
 
   withId(owner: string, id: string): Stack | undefined {
-    const library = this.#libraryOf(owner);
+    const library = this.#byOwner.get(owner);
     const row = library?.view.get(stackTable, id);
     return library && row && !row.deleted ? this.#stack(library, row) : undefined;
   }
@@ -133,7 +133,7 @@ export class StackShelf {
 
   /** A layer that this owner can see. */
   layer(owner: string, layer: AssetRef): LayerRow {
-    return this.#layer(this.#libraryOf(owner), layer);
+    return this.#layer(this.#byOwner.get(owner), layer);
   }
 
   selections(owner?: string): (Selection & { owner: string; stack: AssetRef })[] {
@@ -145,13 +145,8 @@ export class StackShelf {
     );
   }
 
-  #libraryOf(owner: string): Library | undefined {
-    for (const library of this.#libraries.values()) if (library.stream.owner === owner) return library;
-    return undefined;
-  }
-
   #layer(library: Library | undefined, { id, stream }: AssetRef): LayerRow {
-    const row = library?.view.get(layerTable, stream) ?? this.#shared?.view.get(layerTable, stream);
+    const row = library?.view.get(layerTable, stream) ?? this.#byOwner.get(sharedOwner)?.view.get(layerTable, stream);
     if (row) return row;
     throw new LorelogError("asset_not_found", `The layer "${id}" is not in this log. Import it again.`);
   }

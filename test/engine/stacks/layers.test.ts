@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { flatPreset, lighthouse, rule } from "../../stacks/presets.js";
 import { lorelog } from "../../support/cli.js";
-import { temporaryDir, testEngine } from "../../support/engine.js";
+import { bookFile, temporaryDir, testEngine } from "../../support/engine.js";
 
 async function withLighthouse() {
   const dataDir = await temporaryDir();
@@ -164,4 +164,27 @@ test("processes that edit one layer at once lose no update", async () => {
       .sort(),
   ).toEqual(["p", "q"]);
   expect(await layers.history("lh")).toHaveLength(edits + 3);
+});
+
+test("an owner who takes a shared layer's id hides it from no one else", async () => {
+  const { engine } = await withLighthouse();
+  await engine.as("ann").presets.import(lighthouse, { id: "lh", name: "Ann's" });
+  const views = [engine, engine.as("ann"), engine.as("bob")];
+  const names = views.map(async ({ layers, stacks }) => [
+    (await layers.show("lh")).name,
+    (await stacks.show("lh--character-100000")).owner,
+  ]);
+  expect(await Promise.all(names)).toEqual([
+    ["lighthouse", undefined],
+    ["Ann's", "ann"],
+    ["lighthouse", undefined],
+  ]);
+});
+
+test("rules come from a file that holds nothing else, but not from a lorebook", async () => {
+  const { layers } = await withLighthouse();
+  const file = JSON.stringify({ extensions: { regex_scripts: [{ ...rule("only", "/a/", "b"), scriptName: "Only" }] } });
+  expect((await layers.regex.import("lh", `\ufeff${file}`)).rules).toMatchObject([{ id: "only" }]);
+  for (const other of [bookFile({ content: "x" }), "{}"])
+    await expect(layers.regex.import("lh", other)).rejects.toMatchObject({ code: "wrong_file_kind" });
 });
