@@ -28,7 +28,7 @@ export async function runCase(view: OwnerView, dir: string): Promise<CaseResult>
   const spec = JSON.parse(await readFile(resolve(dir, "case.json"), "utf8")) as Case;
   const { chat, speaker } = await setUp(view, dir, spec);
   const begin = async ({ type, userMessage, quietPrompt }: Case["generation"]) => {
-    if (userMessage && type === "normal") await chat.addMessage({ role: "user", text: userMessage });
+    if (userMessage && type === "normal") await chat.addMessage({ role: "user", text: userMessage, speaker });
     return chat.beginGeneration({ type, quietPrompt, speaker });
   };
   for (const { userMessage, reply = "OK." } of spec.turns ?? []) {

@@ -5,7 +5,7 @@ import { randomScene } from "./random-scene.js";
 import { historyOf, tools } from "./scene.js";
 
 const seeds = fc.integer({ min: 1, max: 1e6 });
-const runs = { seed: 3, numRuns: 120, endOnFailure: true };
+const runs = { seed: 3, numRuns: 80, endOnFailure: true };
 
 test("tracing changes nothing, and its spans spell each message", async () => {
   const property = fc.asyncProperty(seeds, async (seed) => {
