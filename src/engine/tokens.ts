@@ -50,7 +50,7 @@ export class Tokens {
   create(token: NewToken): Promise<CreatedToken> {
     return this.#runtime.call(async () => {
       const { owner = sharedOwner, label } = parseArgument(newTokenSchema, token, "token");
-      const stream = newStream("token" as Stream["kind"], owner, randomId());
+      const stream = newStream("token", owner, randomId());
       const secret = `lorelog_${stream.alias}_${randomBytes(32).toString("base64url")}`;
       const data = { hash: hashOf(secret).toString("hex"), label };
       await this.#runtime.log.append([{ stream, expected: 0, events: [{ type: "token.created", data }] }], {
@@ -86,8 +86,7 @@ export class Tokens {
   verify(secret: string): Promise<Token | undefined> {
     return this.#runtime.call(async () => {
       const alias = secretPattern.exec(secret)?.[1];
-      const [stream] =
-        alias === undefined ? [] : await this.#runtime.log.streams({ kind: "token" as Stream["kind"], alias });
+      const [stream] = alias === undefined ? [] : await this.#runtime.log.streams({ kind: "token", alias });
       if (!stream) return undefined;
       const row = await this.#row(stream);
       const valid = timingSafeEqual(hashOf(secret), Buffer.from(row.hash, "hex")) && row.revokedAt === undefined;
@@ -97,7 +96,7 @@ export class Tokens {
 
   async #all() {
     const all = [];
-    for (const stream of await this.#runtime.log.streams({ kind: "token" as Stream["kind"] })) {
+    for (const stream of await this.#runtime.log.streams({ kind: "token" })) {
       const token = tokenOf(stream, await this.#row(stream));
       all.push({ id: token.id, name: token.label, stream, token });
     }

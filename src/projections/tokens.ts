@@ -12,7 +12,7 @@ export const tokenTable = table<TokenRow>("token");
 export const tokens: Projection = {
   name: "tokens",
   version: 1,
-  streams: ["token" as never],
+  streams: ["token"],
   checkpointEvery: 64,
   on: {
     "token.created": (view, created, { time }) => view.put(tokenTable, "", { ...created, createdAt: time }),

@@ -26,6 +26,12 @@ const ownerHeader = {
   "lorelog-owner": z.string().optional().describe("The owner that an administrator acts for, percent-encoded."),
 };
 
+/** A later version may add fields to a response, and a generated client must not refuse them. */
+function extensible<T>(schemas: T): T {
+  const open = (key: string, value: unknown) => (key === "additionalProperties" && value === false ? undefined : value);
+  return schemas && JSON.parse(JSON.stringify(schemas, open));
+}
+
 /** Describes each route that is added from here on, from the schemas that check its requests. */
 export async function describeRoutes(api: Api): Promise<void> {
   await api.register(swagger, {
@@ -47,9 +53,13 @@ export async function describeRoutes(api: Api): Promise<void> {
         ...(access === "administrator" && { description: `For administrators. ${schema.description ?? ""}`.trim() }),
         response: { default: failure, ...(schema.response as object) },
       };
-      return jsonSchemaTransform({ ...document, schema: described });
+      const { schema: converted, url } = jsonSchemaTransform({ ...document, schema: described });
+      return { schema: { ...converted, response: extensible(converted.response) }, url };
     },
-    transformObject: jsonSchemaTransformObject,
+    transformObject: (document) => {
+      const whole = jsonSchemaTransformObject(document);
+      return { ...whole, components: extensible((whole as { components: object }).components) };
+    },
   });
   api.get(
     "/openapi.json",

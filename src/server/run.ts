@@ -1,9 +1,12 @@
 import type { Block, Chat, GenerateOptions } from "../index.js";
 
 type Result = Awaited<ReturnType<Chat["generate"]>>;
-export type RunHooks = Required<Pick<GenerateOptions, "onStart" | "onChunk">>;
+export type RunHooks = Required<Pick<GenerateOptions, "onStart" | "onChunk" | "onSearch">>;
 
-export type Step = { event: "started"; data: { id: string; expiresAt: number } } | { event: "delta"; data: Block };
+export type Step =
+  | { event: "search"; data: Parameters<RunHooks["onSearch"]>[0] }
+  | { event: "started"; data: { id: string; expiresAt: number } }
+  | { event: "delta"; data: Block };
 
 /**
  * One generation, apart from the requests that watch it. It keeps what the model has said so far, and each reader
@@ -17,6 +20,7 @@ export class Run {
 
   constructor(generate: (hooks: RunHooks) => Promise<Result>) {
     this.result = generate({
+      onSearch: (data) => this.#add({ event: "search", data }),
       onStart: ({ id, expiresAt }) => this.#add({ event: "started", data: { id, expiresAt } }),
       onChunk: (data) => this.#add({ event: "delta", data }),
     }).then((result) => {

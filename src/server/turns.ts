@@ -65,6 +65,7 @@ export class Turns {
       throw error;
     });
     this.#metrics.built(begun);
+    this.#metrics.searched(begun);
     this.#begun.get(keyOf(chat, begun.id))?.release();
     const release = () => {
       clearTimeout(expiry);
@@ -98,6 +99,7 @@ export class Turns {
       try {
         const result = await chat.generate({ ...options, ...hooks, onStart, signal: cancel.signal });
         if (started && !result.repeated) this.#metrics.turn("completed");
+        this.#metrics.searched(result);
         return result;
       } catch (error) {
         if (started) this.#metrics.turn(cancel.signal.aborted ? "cancelled" : "failed");

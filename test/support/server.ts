@@ -44,7 +44,7 @@ export class Client {
   async send(method: string, path: string, body?: unknown): Promise<Answer> {
     const response = await this.fetch(method, path, body);
     const text = await response.text();
-    const json = /[/+]json/.test(response.headers.get("content-type") ?? "");
+    const json = /[/+]json\b/.test(response.headers.get("content-type") ?? "");
     return { status: response.status, headers: response.headers, body: json ? JSON.parse(text) : text };
   }
 

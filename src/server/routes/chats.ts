@@ -81,7 +81,9 @@ export function chatRoutes(api: Api): void {
           last: wholeNumber.max(1000).default(100),
           before: idSchema.optional().describe("Only messages before the one with this id."),
         }),
-        response: { 200: chatSchema.extend({ messages: z.array(messageSchema), store: variablesSchema }) },
+        response: {
+          200: chatSchema.extend({ messages: z.array(messageSchema), store: variablesSchema, search: z.unknown() }),
+        },
       },
     },
     async (request) => (await chatOf(request)).at(request.query),

@@ -65,7 +65,7 @@ export function generationRoutes(api: Api): void {
       if (!wantsEvents(request)) return replyOf(await start());
       await streams.during(owner, async () => {
         const run = await start();
-        await run.reaches(["started"], limits.heartbeatMs);
+        await run.reaches(["search", "started"], limits.heartbeatMs);
         await sendEvents(reply, (gone) => eventsOf(run, gone));
       });
     },
@@ -95,9 +95,9 @@ export function generationRoutes(api: Api): void {
     async (request, reply) => {
       const options = { ...request.body, ...commandOptions(request) };
       const begun = await turns.begin(request.caller.owner, await chatOf(request), options);
-      const { id, type, expiresAt, prompt } = begun;
+      const { id, type, expiresAt, prompt, search } = begun;
       reply.code(201);
-      return { id, type, expiresAt, prompt };
+      return { id, type, expiresAt, prompt, search };
     },
   );
 

@@ -8,10 +8,12 @@ import { generationRoutes } from "./generations.js";
 import { globalRoutes } from "./globals.js";
 import { healthRoutes } from "./health.js";
 import { inspectorRoutes } from "./inspector.js";
+import { layerRoutes } from "./layers.js";
 import { messageRoutes } from "./messages.js";
 import { openAiRoutes } from "./openai.js";
 import { replayRoutes } from "./replay.js";
 import { searchRoutes } from "./search.js";
+import { stackRoutes } from "./stacks.js";
 import { storeRoutes } from "./store.js";
 import { usageRoutes } from "./usage.js";
 
@@ -22,6 +24,8 @@ export const routeGroups: ((api: Api) => void | Promise<void>)[] = [
   assetRoutes,
   globalRoutes,
   fileRoutes,
+  layerRoutes,
+  stackRoutes,
   generationRoutes,
   usageRoutes,
   openAiRoutes,
