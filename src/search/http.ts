@@ -1,7 +1,8 @@
 import type { Response } from "undici";
 import { messageOf } from "../domain/errors.js";
 
-export const mostBodyBytes = 2 * 1024 * 1024;
+export const userAgent = "Mozilla/5.0 (compatible; lorelog)";
+const mostBodyBytes = 2 * 1024 * 1024;
 
 /** Counts bytes after decompression, and hangs up once it has enough. */
 export async function readBody(response: Response): Promise<{ bytes: Buffer; complete: boolean }> {

@@ -5,7 +5,7 @@ import type { SearchEntry } from "../domain/search.js";
 import { collapsed, cut } from "./text.js";
 
 /** Small enough that the agent can always be shown every entry whole. */
-export const entryLimits = { entries: 32, content: 4000, allContent: 16_000, keywords: 20, sources: 5 };
+export const entryLimits = { entries: 32, content: 4000, allContent: 16_000, keywords: 20, sources: 5, source: 500 };
 
 const upsertSchema = z.object({
   content: z.string(),
@@ -35,6 +35,12 @@ function keywordsFrom(given: readonly string[]): string[] {
     if (keyword && !keywords.has(keyword.toLowerCase())) keywords.set(keyword.toLowerCase(), keyword);
   }
   return [...keywords.values()].slice(0, entryLimits.keywords);
+}
+
+/** In its one spelling, which holds no white space. */
+function sourceFrom(text: string): string[] {
+  const href = URL.parse(text)?.href;
+  return href && href.length <= entryLimits.source ? [href] : [];
 }
 
 function keywordSet(keywords: readonly string[]): string {
@@ -76,7 +82,7 @@ export class Notebook {
   }
 
   noteSources(how: "found" | "visited", urls: readonly string[]): void {
-    for (const url of urls) (how === "found" ? this.#found : this.#visited).add(url);
+    for (const url of urls.flatMap(sourceFrom)) (how === "found" ? this.#found : this.#visited).add(url);
   }
 
   upsert(args: unknown) {
@@ -121,7 +127,9 @@ export class Notebook {
 
   /** A URL that the model made up is no source. When it names none, what it last read stands in. */
   #sourcesOf(named: readonly string[], earlier: readonly string[]): string[] {
-    const real = named.filter((url) => this.#found.has(url) || this.#visited.has(url) || earlier.includes(url));
+    const real = named
+      .flatMap(sourceFrom)
+      .filter((url) => this.#found.has(url) || this.#visited.has(url) || earlier.includes(url));
     const read = this.#visited.size > 0 ? [...this.#visited].reverse() : [...this.#found];
     return [...new Set(real.length > 0 ? real : [...read, ...earlier])].slice(0, entryLimits.sources);
   }

@@ -4,7 +4,10 @@ import type { SearchProvider } from "./providers/provider.js";
 import { layerFields, parseSettings, type SettingsLayer } from "./settings.js";
 
 const milliseconds = z.int().min(0).max(600_000);
-const baseUrl = z.url({ protocol: /^https?$/ });
+const baseUrl = z.string().refine((text) => {
+  const url = URL.parse(text);
+  return url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
+}, "expected an http or https URL without a user name or password");
 
 function providerSchema<Shape extends z.ZodRawShape>(minIntervalMs: number, shape: Shape) {
   return z.strictObject({
@@ -28,7 +31,9 @@ const configSchema = z.strictObject({
   providers: z
     .strictObject({
       ddg: providerSchema(1000, { baseUrl: baseUrl.default("https://html.duckduckgo.com") }).prefault({}),
-      searxng: providerSchema(0, { baseUrl: baseUrl.or(z.literal("")).default("") }).prefault({}),
+      searxng: providerSchema(0, { baseUrl: z.preprocess((text) => text || undefined, baseUrl.default("")) }).prefault(
+        {},
+      ),
       brave: providerSchema(1000, {
         baseUrl: baseUrl.default("https://api.search.brave.com"),
         apiKeyEnv: variableName.default("BRAVE_API_KEY"),

@@ -13,6 +13,8 @@ const furniture = "nav, aside, footer, [role=navigation], [role=banner], [role=c
 const headings = ["h1", "h2", "h3", "h4", "h5", "h6"];
 /** Readability's time grows much faster than a page, and html-to-text recurses. */
 const limits = { elements: 20_000, depth: 100 };
+/** Less than this is more likely one item of a list than an article. */
+const shortestArticle = 500;
 
 const toText = compile({
   wordwrap: false,
@@ -50,14 +52,19 @@ function isOversized(body: PageElement): boolean {
 function articleText(page: Page): string {
   // Readability takes the page apart as it reads.
   const whole = page.body.innerHTML;
-  return toText(new Readability(page as never).parse()?.content ?? "").trim() || toText(whole);
+  const article = toText(new Readability(page as never).parse()?.content ?? "");
+  return article.length >= shortestArticle ? article : toText(whole);
 }
 
 function flatText(page: Page): string {
   const paragraphEnd = "\u2029";
   for (const block of page.querySelectorAll(`p, div, li, tr, pre, br, ${headings.join()}`)) block.append(paragraphEnd);
   for (const cell of page.querySelectorAll("td, th")) cell.append(" ");
-  return page.body.textContent.split(paragraphEnd).map(collapsed).filter(Boolean).join("\n\n");
+  return (page.querySelector("main, [role=main]") ?? page.body).textContent
+    .split(paragraphEnd)
+    .map(collapsed)
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 function tidy(text: string): string {

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { LorelogError } from "../domain/errors.js";
 import { isJsonObject } from "../domain/json.js";
+import { lorePositionSchema } from "../domain/lorebook.js";
+import { roleSchema } from "../domain/message.js";
 import { type Placement, type SafeSearch, safeSearchLevels, timeRanges } from "../domain/search.js";
 
 export const providerIds = ["ddg", "searxng", "brave", "custom"] as const;
@@ -118,25 +120,13 @@ export function resolveSettings(layers: readonly SettingsLayer[]): SearchSetting
   return { ...merged, safeSearch: safeSearchOf(merged.provider), providerSettings } as SearchSettings;
 }
 
-/** In the order of SillyTavern's numbers. */
-const positions = [
-  "before-character",
-  "after-character",
-  "note-top",
-  "note-bottom",
-  "in-chat",
-  "before-examples",
-  "after-examples",
-] as const;
-const roles = ["system", "user", "assistant"] as const;
-
-/** Entries are in the prompt while either mode is on. */
+/** Entries are in the prompt while either mode is on. Both schemas list their names in SillyTavern's order. */
 export function placementOf(settings: SearchSettings): Placement | undefined {
   if (!settings.enabled && !settings.preRequestEnabled) return undefined;
   return {
-    position: positions[settings.lorebookPosition] ?? "in-chat",
+    position: lorePositionSchema.options[settings.lorebookPosition] ?? "in-chat",
     depth: settings.lorebookDepth,
-    role: roles[settings.lorebookRole] ?? "system",
+    role: roleSchema.options[settings.lorebookRole] ?? "system",
     order: settings.lorebookEntryOrder,
   };
 }

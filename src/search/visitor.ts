@@ -4,7 +4,7 @@ import { Piscina } from "piscina";
 import { Agent, fetch, type Response } from "undici";
 import { LorelogError } from "../domain/errors.js";
 import { AddressGuard } from "./address-guard.js";
-import { networkFault, readBody } from "./http.js";
+import { networkFault, readBody, userAgent } from "./http.js";
 import type { HostResolver } from "./options.js";
 import type { PageText } from "./page-text.js";
 
@@ -20,7 +20,7 @@ const redirectStatuses = [301, 302, 303, 307, 308];
 const htmlTypes = /^(text\/html|application\/xhtml\+xml)$/;
 const textTypes = /^(text\/(plain|markdown|x-markdown|xml)|application\/([\w.-]+\+)?(json|xml))$/;
 const headers = {
-  "user-agent": "Mozilla/5.0 (compatible; lorelog)",
+  "user-agent": userAgent,
   accept: "text/html, application/xhtml+xml, text/plain;q=0.9, */*;q=0.1",
 };
 

@@ -41,6 +41,13 @@ describe("the text", () => {
     expect(requests.length).toBe(1);
   });
 
+  test("is the whole body when the page is a list", async () => {
+    const item = (n: number) =>
+      `<div><div><div><p>Berth ${n} is free, and deep enough for a ketch.</p></div></div></div>`;
+    const { visit } = await visiting({ body: Array.from({ length: 30 }, (_, n) => `<div>${item(n)}</div>`).join("") });
+    expect((await visit()).text.match(/Berth/g)?.length).toBe(30);
+  });
+
   test("is read from pages however they are framed and encoded", async () => {
     const latin = (html: string) => Buffer.from(html, "latin1");
     const pages = [

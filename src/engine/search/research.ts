@@ -1,6 +1,6 @@
 import { auditTime, exhaustMap, interval, merge } from "rxjs";
 import type { z } from "zod";
-import { messageOf } from "../../domain/errors.js";
+import { LorelogError, messageOf } from "../../domain/errors.js";
 import type { EventData } from "../../events/catalogue.js";
 import type { Model } from "../../llm/model.js";
 import { headOf, runTable } from "../../projections/search-reuse.js";
@@ -27,6 +27,11 @@ export interface ResearchRequest extends z.output<typeof promptOptionsSchema> {
 
 type Started = EventData<"search.started">;
 
+interface Ending extends Decision {
+  status: SearchReport["status"] | "replaced";
+  error?: string;
+}
+
 const pollMs = 250;
 const longestError = 2000;
 
@@ -45,22 +50,13 @@ export async function research(state: ChatState, started: Started, request: Rese
   ).catch((error: unknown) => cut(messageOf(error), longestError));
   watch.unsubscribe();
 
-  const cancelled = request.signal?.aborted || runtime.closing.aborted;
-  const end = async (latest: ChatState): Promise<Decision & Pick<SearchReport, "status" | "error">> => {
-    const stopped = cancelled || (await isOver(latest, started.id));
-    const changes = cancelled ? { written: [], removed: [] } : notebook.changes;
-    const data = { id: started.id, ...changes, calls: work.calls, run: work.run };
-    if (stopped) return { status: "stopped", events: [{ type: "search.abandoned", data }] };
-    if (failure === undefined) {
-      return { status: "searched", events: [{ type: "search.completed", data: { ...data, summary: work.summary } }] };
-    }
-    return {
-      status: "failed",
-      error: failure,
-      events: [{ type: "search.abandoned", data: { ...data, error: failure } }],
-    };
-  };
-  const { status = "stopped", error } = (await runCommand(runtime, stream, end)).decision ?? {};
+  const cancelled = request.signal?.aborted === true || runtime.closing.aborted;
+  const end = (latest: ChatState) => endRun(latest, started.id, work, { cancelled, failure });
+  const { status, error } = (await runCommand(runtime, stream, end)).decision as Ending;
+  if (status === "replaced") {
+    const message = `A newer generation of the chat "${stream.alias}" began during this one's search. Wait for its reply.`;
+    throw new LorelogError("generation_in_progress", message);
+  }
   return {
     status,
     reason: started.reason,
@@ -70,6 +66,26 @@ export async function research(state: ChatState, started: Started, request: Rese
     mutationCount: notebook.mutationCount,
     entryCount: notebook.entries.length,
   };
+}
+
+async function endRun(
+  state: ChatState,
+  id: string,
+  { notebook, calls, run, summary }: Work,
+  { cancelled, failure: error }: { cancelled: boolean; failure: string | undefined },
+): Promise<Ending> {
+  const fate = await fateOf(state, id);
+  const data = {
+    id,
+    calls,
+    run,
+    ...(cancelled || fate === "replaced" ? { written: [], removed: [] } : notebook.changes),
+  };
+  if (cancelled || fate)
+    return { status: (!cancelled && fate) || "stopped", events: [{ type: "search.abandoned", data }] };
+  if (error !== undefined)
+    return { status: "failed", error, events: [{ type: "search.abandoned", data: { ...data, error } }] };
+  return { status: "searched", events: [{ type: "search.completed", data: { ...data, summary } }] };
 }
 
 async function runAgent(
@@ -95,18 +111,20 @@ async function agentModel({ runtime, stream }: ChatState, settings: SearchSettin
   return (await request.model?.()) ?? models.get(undefined, stream.owner);
 }
 
-async function isOver(state: ChatState, id: string): Promise<boolean> {
+/** Nothing while the run may go on. */
+async function fateOf(state: ChatState, id: string): Promise<"replaced" | "stopped" | undefined> {
   const run = (await state.view(state.runtime.views.search)).get(runTable);
-  return run?.id !== id || run.stopped === true;
+  if (run?.id !== id) return "replaced";
+  return run.stopped ? "stopped" : undefined;
 }
 
 /** A stop, or a newer run, may come from any process, so it is looked for in the log. */
 function watchRun({ runtime, stream }: ChatState, id: string, stop: AbortController) {
-  const check = async () => isOver(await ChatState.latest(runtime, stream), id);
+  const check = async () => fateOf(await ChatState.latest(runtime, stream), id);
   return merge(runtime.log.committed$.pipe(auditTime(20)), interval(pollMs))
     .pipe(exhaustMap(check))
     .subscribe({
-      next: (over) => over && stop.abort(new Error("The agent was stopped.")),
+      next: (fate) => fate && stop.abort(new Error("The agent was stopped.")),
       error: (error) => stop.abort(error),
     });
 }

@@ -1,4 +1,5 @@
 import { LorelogError } from "../../domain/errors.js";
+import { userAgent } from "../http.js";
 import { type PageElement, parsePage } from "../page-dom.js";
 import { cut } from "../text.js";
 import { type Endpoint, formOf } from "./endpoint.js";
@@ -8,7 +9,7 @@ const safeSearchCodes = { strict: "1", moderate: "-1", off: "-2" };
 const longestQuery = 499;
 const blockedMinutes = 5;
 const headers = {
-  "user-agent": "Mozilla/5.0 (compatible; lorelog)",
+  "user-agent": userAgent,
   accept: "text/html",
   "accept-language": "en-US,en;q=0.9",
 };

@@ -32,9 +32,6 @@ export class Endpoint {
     const url = new URL(this.#baseUrl);
     url.pathname = url.pathname.replace(/\/*$/, path);
     for (const [name, value] of formOf(query)) url.searchParams.set(name, value);
-    if (url.username || url.password) {
-      throw new LorelogError("search_not_configured", `${this.#name}'s baseUrl holds a password. Take it out.`);
-    }
     await this.pacer.turn(init.signal);
     try {
       const response = await fetch(url, { ...init, redirect: "manual", dispatcher: this.#dispatcher });
