@@ -1,6 +1,7 @@
 import { filter, type Observable } from "rxjs";
 import { z } from "zod";
 import { defaultOwner } from "../domain/asset.js";
+import { type CacheUse, cacheUse } from "../domain/cache-use.js";
 import type { Diagnostic } from "../domain/diagnostic.js";
 import { LorelogError } from "../domain/errors.js";
 import { type FileInput, readAnyFile } from "../formats/index.js";
@@ -130,9 +131,12 @@ export class Engine extends OwnerView {
     return extensionApi({ runtime: this.#runtime, owner: undefined }, name);
   }
 
-  /** This process's sandbox: `starts` counts its processes and `tasks` its calls, both since the engine opened. */
-  stats(): { sandbox: { running: boolean; starts: number; queued: number; tasks: number } } {
-    return { sandbox: this.#runtime.sandbox.stats() };
+  /** Running totals of this process. The sandbox's `starts` counts its processes, and `tasks` its calls. */
+  stats(): {
+    sandbox: { running: boolean; starts: number; queued: number; tasks: number };
+    caches: Record<string, CacheUse>;
+  } {
+    return { sandbox: this.#runtime.sandbox.stats(), caches: structuredClone(cacheUse) };
   }
 
   /** Waits for the calls under way, and cancels running `generate` calls. */
