@@ -1,4 +1,5 @@
 import type { Bindings } from "../domain/bindings.js";
+import { countUse } from "../domain/cache-use.js";
 import type { Preset } from "../domain/preset.js";
 import { compilePreset, defaultPlan, type Plan } from "../prompt/index.js";
 import type { Shelf } from "./shelf.js";
@@ -11,6 +12,7 @@ export async function boundPlan(shelf: Shelf, bindings: Bindings): Promise<Plan>
   if (bindings.stack) return stackPlan(shelf, bindings.stack);
   if (!bindings.preset) return defaultPlan;
   const preset = await shelf.asset("preset", bindings.preset);
+  countUse("plans", plans.has(preset));
   const plan = plans.get(preset) ?? compilePreset(preset);
   plans.set(preset, plan);
   return plan;

@@ -1,4 +1,5 @@
 import type { AssetRef } from "../../domain/asset.js";
+import { countUse } from "../../domain/cache-use.js";
 import type { StackRow } from "../../projections/stack-cache.js";
 import type { Plan } from "../../prompt/index.js";
 import { artifactKey, compileStack } from "../../stacks/artifact.js";
@@ -45,7 +46,9 @@ export async function stackPlan(shelf: Shelf, ref: AssetRef): Promise<Plan> {
   const row = (await StackShelf.of(shelf)).row(ref);
   const parts = await partsOf(shelf, row);
   const known = plans.get(row);
-  if (known?.parts.every(({ layer }, index) => layer === parts[index]?.layer)) return known.plan;
+  const current = known?.parts.every(({ layer }, index) => layer === parts[index]?.layer) ? known : undefined;
+  countUse("plans", current !== undefined);
+  if (current) return current.plan;
   if (shelf.hypothetical) return planOf(compileStack(parts), parts);
   const plan = storedPlan(new ArtifactStore(shelf.runtime), ref, parts);
   plans.set(row, { parts, plan });
