@@ -18,7 +18,7 @@ const v1Keys = ["name", "description", "personality", "scenario", "first_mes", "
 const v2Keys = [...v1Keys, "system_prompt", "post_history_instructions", "alternate_greetings", "character_version"];
 
 /** Without `spec` a card is V1, and SillyTavern discards its `data` and its newer fields. */
-const dataOf = (file: Fields) => (file.has("spec") ? file.object("data") : new Fields({}));
+export const dataOf = (file: Fields) => (file.has("spec") ? file.object("data") : new Fields({}));
 
 const cardMapping: Mapping<Card, Identity> = {
   hasParts: true,

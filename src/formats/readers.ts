@@ -4,7 +4,7 @@ import type { Lorebook } from "../domain/lorebook.js";
 import type { Preset } from "../domain/preset.js";
 import type { RegexScript } from "../domain/regex-script.js";
 import type { Transcript } from "../domain/transcript.js";
-import { decodeCard, reportCard } from "./card.js";
+import { dataOf, decodeCard, reportCard } from "./card.js";
 import { charxPortrait } from "./charx.js";
 import { decodeChat } from "./chat.js";
 import { Fields } from "./fields.js";
@@ -12,9 +12,9 @@ import { type Document, openFile } from "./file-kind.js";
 import { baseNameOf, inFile, readFields } from "./json-file.js";
 import { decodeLorebook } from "./lorebook.js";
 import { reportLorebook } from "./lorebook-report.js";
-import { decodePreset } from "./preset.js";
+import { decodePreset, presetFieldsOf } from "./preset.js";
 import { reportPreset } from "./preset-report.js";
-import { decodeRegexScripts, reportRegexScripts } from "./regex-script.js";
+import { decodeRegexScripts, dropUnreadableScripts, reportRegexScripts } from "./regex-script.js";
 import { emptyReport, type Read } from "./report.js";
 import { decideScripts } from "./scripts.js";
 import { dropSecrets } from "./secrets.js";
@@ -59,6 +59,7 @@ function presetIn(document: Document, options: ReadOptions): Read<Preset> {
   return readDocument(document, true, (report) => {
     const source = new Fields(document.json);
     const name = options.name ?? baseNameIn(options) ?? ownNameOf(source) ?? "Preset";
+    dropUnreadableScripts(presetFieldsOf(source).object("extensions").get("regex_scripts"), report);
     const preset = decodePreset(source, { name, scripts: decideScripts(source.json, options.scripts, report) });
     reportPreset(preset, source, report);
     return preset;
@@ -70,6 +71,7 @@ function cardIn(document: Document, options: ReadOptions): ReadCard {
   const read = readDocument(document, false, (report) => {
     const source = new Fields(document.json);
     const scripts = decideScripts(source.json, options.scripts, report);
+    dropUnreadableScripts(dataOf(source).object("extensions").get("regex_scripts"), report);
     const card = decodeCard(source, { fileName: baseNameIn(options), scripts });
     reportCard(card, source, report);
     if (document.archive) portrait = charxPortrait(document.archive, source, report);
@@ -91,6 +93,7 @@ function lorebookIn(document: Document, options: ReadOptions): Read<Lorebook> {
 function regexScriptsIn(document: Document): Read<RegexScript[]> {
   return readDocument(document, false, (report) => {
     const { json } = document;
+    dropUnreadableScripts(json, report);
     const sources = Array.isArray(json) ? json.map((item, index) => new Fields(item, [index])) : [new Fields(json)];
     const scripts = decodeRegexScripts(sources);
     reportRegexScripts(scripts, report);

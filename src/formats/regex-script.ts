@@ -1,7 +1,7 @@
 import type { ImportReport } from "../domain/import-report.js";
-import type { JsonObject } from "../domain/json.js";
+import { isJsonObject, type Json, type JsonObject } from "../domain/json.js";
 import type { RegexScript } from "../domain/regex-script.js";
-import { type Codes, type Fields, nameOf, present } from "./fields.js";
+import { type Codes, FieldError, Fields, nameOf, present } from "./fields.js";
 import { cyrb53 } from "./hash.js";
 import { checkLimit } from "./limits.js";
 import { decode, encode, type Mapping } from "./mapping.js";
@@ -59,6 +59,24 @@ const scriptMapping: Mapping<RegexScript> = {
     maxDepth: script.maxDepth ?? null,
   }),
 };
+
+/** Takes out of a file's list each script that cannot be read, so that it costs nothing else. */
+export function dropUnreadableScripts(list: Json | undefined, report: ImportReport): void {
+  if (!Array.isArray(list)) return;
+  checkLimit("regexScripts", list.length);
+  const readable = list.filter((json, index) => {
+    try {
+      return json === null || scriptMapping.read(new Fields(json, ["regex_scripts", index]));
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      const own = isJsonObject(json) ? (json.scriptName ?? json.id) : undefined;
+      const name = typeof own === "string" ? own : `script ${index + 1}`;
+      report.skipped.push({ name, detail: `regex script: ${error.message}` });
+      return false;
+    }
+  });
+  list.splice(0, list.length, ...readable);
+}
 
 export function decodeRegexScripts(sources: readonly Fields[]): RegexScript[] {
   checkLimit("regexScripts", sources.length);

@@ -68,3 +68,12 @@ test.each([
 ])("past the limit %s a file is refused by that name (%#)", (limit, file) => {
   expect(() => readAnyFile(file(), { salvage: true })).toThrow(refusal("limit_exceeded", new RegExp(limit)));
 });
+
+test("a regex script that cannot be read is named and skipped, and the rest of its file imports", () => {
+  const regex_scripts = [5, { scriptName: "bad", findRegex: {} }, { scriptName: "good", findRegex: "a" }];
+  const { value, report } = readCard(
+    JSON.stringify({ spec: "chara_card_v2", data: { name: "Mira", extensions: { regex_scripts } } }),
+  );
+  expect(value.regexScripts).toMatchObject([{ name: "good" }]);
+  expect(report.skipped).toMatchObject([{ name: "script 1" }, { name: "bad" }]);
+});
