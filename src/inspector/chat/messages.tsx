@@ -78,7 +78,8 @@ function MessageItem({ route, message, chosen }: { route: Route; message: Messag
     <li class={`message ${role}`} aria-current={chosen} data-hidden={hidden} onClick={open}>
       <div class="row">
         <strong class="clipped">{name}</strong>
-        <span class="dim grow">{hidden && "hidden from prompts"}</span>
+        <span class="message-id grow clipped">{id}</span>
+        {hidden && <span class="pill">hidden</span>}
         {swipes.length > 1 && (
           <span class="swipes">
             {swipes.map((_, swipe) => (

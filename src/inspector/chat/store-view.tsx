@@ -4,6 +4,7 @@ import { Empty, Shown } from "../notices.js";
 import { href, type Route } from "../route.js";
 import { Table } from "../table.js";
 import { valueText } from "../wording.js";
+import { Plots } from "./plots.js";
 
 const plottedWrites = 100;
 const listedWrites = 500;
@@ -25,7 +26,7 @@ export function StoreView({ route, revision }: { route: Route; revision: number 
                 <a key={key} class="card variable" href={href({ ...route, key })} aria-current={key === route.key}>
                   <span class="dim clipped">{key}</span>
                   <strong class="clipped">{valueText(value, 80)}</strong>
-                  <Plot writes={writes} />
+                  <Plots value={value} writes={writes} />
                 </a>
               ))}
             </div>
@@ -38,32 +39,6 @@ export function StoreView({ route, revision }: { route: Route; revision: number 
         )
       }
     </Shown>
-  );
-}
-
-/** `{{setvar}}` stores numbers as text. */
-function numberOf({ value, live }: BlamedWrite): number[] {
-  const numeric = typeof value === "number" || (typeof value === "string" && value.trim() !== "");
-  return live && numeric && Number.isFinite(Number(value)) ? [Number(value)] : [];
-}
-
-/** The live writes, in order. */
-function Plot({ writes }: { writes: BlamedWrite[] }) {
-  const values = writes.flatMap(numberOf);
-  if (values.length < 2) return null;
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const height = (value: number) => (high === low ? 16 : 30 - (28 * (value - low)) / (high - low));
-  const points = values.map((value, index) => `${(100 * index) / (values.length - 1)},${height(value)}`).join(" ");
-  return (
-    <>
-      <svg viewBox="0 0 100 32" preserveAspectRatio="none" role="img" aria-label={`Plot of ${values.length} values`}>
-        <polygon points={`0,32 ${points} 100,32`} />
-        <polyline points={points} />
-      </svg>
-      <span class="dim">
-        {low} to {high}, last {values.length} values
-      </span>
-    </>
   );
 }
 

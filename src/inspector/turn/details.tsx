@@ -1,9 +1,10 @@
+import { useRef } from "preact/hooks";
 import type { Explanation, TurnSummary } from "../../index.js";
 import type { Resource } from "../api.js";
 import { StoreView } from "../chat/store-view.js";
 import { TimelineView } from "../chat/timeline-view.js";
 import { Shown } from "../notices.js";
-import { amend, href, type Route } from "../route.js";
+import { href, type Route } from "../route.js";
 import { useShortcuts } from "../shortcuts.js";
 import { count, timeText } from "../wording.js";
 import { DiffView } from "./diff-view.js";
@@ -22,10 +23,16 @@ interface Props {
 export function Details({ route, explanation, revision }: Props) {
   const tab = tabs.find((name) => name.toLowerCase() === route.tab) ?? "Prompt";
   const next = href({ ...route, v: undefined, turn: "next", swipe: undefined });
-  useShortcuts(Object.fromEntries(tabs.map((name, n) => [n + 1, () => amend({ tab: name.toLowerCase() })])));
+  const links = useRef<HTMLElement>(null);
+  const open = (index: number) => () => {
+    const link = links.current?.querySelectorAll("a")[index];
+    link?.focus();
+    link?.click();
+  };
+  useShortcuts(Object.fromEntries(tabs.map((_, index) => [index + 1, open(index)])));
   return (
     <section class="details" aria-label="Details">
-      <nav class="tabs" aria-label="Views">
+      <nav class="tabs" aria-label="Views" ref={links}>
         {tabs.map((name) => (
           <a key={name} href={href({ ...route, tab: name.toLowerCase() })} aria-current={name === tab}>
             {name}
@@ -36,7 +43,8 @@ export function Details({ route, explanation, revision }: Props) {
           Preview next
         </a>
       </nav>
-      <div class="panel" key={tab} aria-busy={explanation.stale}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and may hold no link to take the focus */}
+      <div class="panel" tabIndex={0} key={tab} aria-busy={explanation.stale}>
         {tab === "Store" ? (
           <StoreView route={route} revision={revision} />
         ) : tab === "Timeline" ? (

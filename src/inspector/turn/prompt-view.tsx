@@ -39,7 +39,7 @@ function PromptMessage({ message: { role, name, tokens, spans } }: { message: Ex
     <li class="prompt-message">
       <div class="role">
         <strong>{role}</strong>
-        {name && <span class="clipped">{name}</span>}
+        {name && <span>{name}</span>}
         <span>{count(tokens, "token")}</span>
       </div>
       <div class="passages">
