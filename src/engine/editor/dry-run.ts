@@ -33,7 +33,7 @@ export async function dryRun(
   await suppose(scope, args.proposals ?? [], pending);
   let state = await startingChat(scope, await bindingsOf(scope, args.book_names ?? [], preset), source.mode);
   const cast = await loadCast(shelf, state.setup);
-  if (source.mode === "text" && !scope.chat) state = state.with((await greet(state)).events);
+  if (source.mode === "text" && !scope.chat) state = state.with((await greet(state, cast)).events);
   state = state.with((await openImportedChat(state, cast)).events);
   for (const { role, content } of source.sourceMessages) {
     state = state.with((await storeMessage(state, cast, { id: randomId(), role, text: content })).events);
