@@ -57,6 +57,8 @@ export const modelRunSchema = z.object({
   retries: z.number().optional(),
   /** Settings that the provider refused, and that were left out. */
   dropped: z.array(z.string()).optional(),
+  /** Why a reply with the finish reason `error` broke off. */
+  error: z.string().optional(),
   /** Each answer that called tools. */
   toolRounds: z.array(z.object({ text: z.string(), calls: z.array(toolUseSchema) })).optional(),
 });

@@ -4,8 +4,8 @@ import type { Stream } from "../events/stream.js";
 import { ChatState } from "./chat-state.js";
 import type { Runtime } from "./runtime.js";
 
-/** The ids of the generations that this process ends. Another process's are found by looking. */
-export const endedHere$ = new Subject<string>();
+/** Tells an engine at once of the generations that it ends itself. Another engine's are found by looking. */
+export const endedHere$ = new Subject<{ runtime: Runtime; id: string }>();
 
 const lookEveryMs = 500;
 
@@ -39,7 +39,9 @@ export function watchGeneration(
   const schedule = () => {
     timer = setTimeout(look, Math.max(1, Math.min(lookEveryMs, expiresAt - runtime.clock())));
   };
-  const subscription = endedHere$.pipe(filter((ended) => ended === id)).subscribe(() => over("ended"));
+  const subscription = endedHere$
+    .pipe(filter((end) => end.id === id && end.runtime === runtime))
+    .subscribe(() => over("ended"));
   schedule();
   return stop;
 }

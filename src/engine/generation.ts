@@ -99,8 +99,8 @@ async function askAndStore(
   const { id, prompt } = begun;
   const run: ModelRun = { connection };
   const blocks: Block[] = [];
-  const store = (finishReason: FinishReason) =>
-    complete(runtime, stream, id, { blocks, finishReason, messageId: options.messageId }, run);
+  const store = (finishReason: FinishReason, error?: string) =>
+    complete(runtime, stream, id, { blocks, finishReason, messageId: options.messageId }, { ...run, error });
   let expired = false;
   const stopWatching = watchGeneration(runtime, stream, begun, (how) => {
     expired = how === "expired";
@@ -122,8 +122,10 @@ async function askAndStore(
     const cancelled = signal.aborted && !expired;
     const error = signal.aborted ? signal.reason : asFailure(thrown);
     const spoke = textOf(blocks).trim() !== "";
-    const kept = options.keepPartial && spoke && (await store(cancelled ? "cancelled" : "error").catch(() => {}));
-    if (kept) return kept;
+    if (options.keepPartial && spoke) {
+      const kept = await (cancelled ? store("cancelled") : store("error", reasonOf(error))).catch(() => {});
+      if (kept) return kept;
+    }
     const data = { id, run, partial: blocks.length > 0 ? contentOf(blocks) : undefined };
     const event = cancelled
       ? ({ type: "generation.cancelled", data } as const)

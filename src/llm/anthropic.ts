@@ -6,7 +6,7 @@ import { type Part, partsOf, promptFields, textPart, withClosedEnd, withOpenEnd 
 import { CacheMarks } from "./cache-marks.js";
 import type { Connection } from "./connection.js";
 import type { ModelChunk, ModelRequest } from "./model.js";
-import { type Body, clientOptions, namedByField, type Protocol } from "./protocol.js";
+import { type Body, clientOptions, namedByField, type Protocol, untilBreak } from "./protocol.js";
 
 /** The API wants a limit, also from a preset that sets none. */
 const defaultMaxTokens = 4096;
@@ -90,7 +90,8 @@ async function* readAnswer(events: AsyncIterable<Anthropic.RawMessageStreamEvent
   const calls = new Map<number, ToolCall>();
   const thoughts = new Map<number, Anthropic.ThinkingBlock | Anthropic.RedactedThinkingBlock>();
   let usage: Partial<Anthropic.MessageDeltaUsage> = {};
-  for await (const event of events) {
+  let stopReason: Anthropic.StopReason | undefined;
+  for await (const event of untilBreak(events, () => stopReason)) {
     if (event.type === "message_start") {
       usage = event.message.usage ?? {};
       yield { type: "receipt", model: event.message.model, usage: usageOf(usage) };
@@ -113,12 +114,12 @@ async function* readAnswer(events: AsyncIterable<Anthropic.RawMessageStreamEvent
       // These counts are totals, and a null one has not changed.
       usage = { ...usage, ...Object.fromEntries(Object.entries(event.usage ?? {}).filter(([, n]) => n !== null)) };
       yield { type: "receipt", usage: usageOf(usage) };
-      if (!event.delta.stop_reason) continue;
-      for (const call of calls.values()) yield { type: "tool-call", call };
-      const reason = finishReasons[event.delta.stop_reason] ?? "stop";
-      yield { type: "finish", reason, providerState: [...thoughts.values()] };
+      stopReason = event.delta.stop_reason ?? stopReason;
     }
   }
+  if (!stopReason) return;
+  for (const call of calls.values()) yield { type: "tool-call", call };
+  yield { type: "finish", reason: finishReasons[stopReason] ?? "stop", providerState: [...thoughts.values()] };
 }
 
 /** Anthropic's `input_tokens` leaves out the cached ones. */

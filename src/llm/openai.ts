@@ -5,15 +5,15 @@ import type { Samplers } from "../domain/preset.js";
 import { randomId } from "../domain/random-id.js";
 import type { Connection } from "./connection.js";
 import type { ModelChunk, ModelMessage } from "./model.js";
-import { type Body, clientOptions, namedByField, type Protocol } from "./protocol.js";
+import { type Body, clientOptions, namedByField, type Protocol, untilBreak } from "./protocol.js";
 import { brokenOff, ProviderFailure } from "./provider-failure.js";
 
-/** With what compatible servers add. Some of them want their reasoning back beside its tool calls. */
-type Delta = OpenAI.ChatCompletionChunk.Choice.Delta & {
-  reasoning?: string | null;
+/** What compatible servers add to an answer, and want back beside its tool calls. */
+interface Reasoning {
   reasoning_content?: string | null;
-  reasoning_details?: unknown[] | null;
-};
+  reasoning_details?: { type?: string; index?: number; text?: string; signature?: string | null }[] | null;
+}
+type Delta = OpenAI.ChatCompletionChunk.Choice.Delta & Reasoning & { reasoning?: string | null };
 
 const mostStopStrings = 4;
 
@@ -89,48 +89,50 @@ function wireMessage(message: ModelMessage): object {
 async function* readAnswer(events: AsyncIterable<OpenAI.ChatCompletionChunk>): AsyncGenerator<ModelChunk> {
   const calls: ToolCall[] = [];
   const callAt = new Map<number, ToolCall>();
-  const reasoning: { reasoning_content?: string; reasoning_details?: unknown[] } = {};
+  const reasoning: Reasoning = {};
   let refusal = "";
   let finish: string | undefined;
   let named = false;
-  try {
-    for await (const { model, usage, choices } of events) {
-      if (usage || (model && !named)) yield { type: "receipt", model, usage: usage ? usageOf(usage) : undefined };
-      named ||= Boolean(model);
-      const delta: Delta = choices?.[0]?.delta ?? {};
-      const thought = delta.reasoning_content || delta.reasoning;
-      if (typeof thought === "string" && thought) yield { type: "think", text: thought };
-      if (typeof delta.content === "string" && delta.content) yield { type: "text", text: delta.content };
-      if (delta.reasoning_content) {
-        reasoning.reasoning_content = (reasoning.reasoning_content ?? "") + delta.reasoning_content;
+  for await (const { model, usage, choices } of untilBreak(events, () => finish)) {
+    if (usage || (model && !named)) yield { type: "receipt", model, usage: usage ? usageOf(usage) : undefined };
+    named ||= Boolean(model);
+    const delta: Delta = choices?.[0]?.delta ?? {};
+    const thought = delta.reasoning_content || delta.reasoning;
+    if (typeof thought === "string" && thought) yield { type: "think", text: thought };
+    if (typeof delta.content === "string" && delta.content) yield { type: "text", text: delta.content };
+    addReasoning(reasoning, delta);
+    for (const { index, id, function: part } of delta.tool_calls ?? []) {
+      let call = callAt.get(index);
+      // Some servers give every call the same index, and some give no id.
+      if (!call || (id && id !== call.id && part?.name)) {
+        call = { id: id || `call_${randomId()}`, name: "", arguments: "" };
+        callAt.set(index, call);
+        calls.push(call);
       }
-      if (delta.reasoning_details?.length) {
-        reasoning.reasoning_details ??= [];
-        reasoning.reasoning_details.push(...delta.reasoning_details);
-      }
-      for (const { index, id, function: part } of delta.tool_calls ?? []) {
-        let call = callAt.get(index);
-        // Some servers give every call the same index, and some give no id.
-        if (!call || (id && id !== call.id && part?.name)) {
-          call = { id: id || `call_${randomId()}`, name: "", arguments: "" };
-          callAt.set(index, call);
-          calls.push(call);
-        }
-        call.name ||= part?.name ?? "";
-        call.arguments += part?.arguments ?? "";
-      }
-      refusal += delta.refusal ?? "";
-      finish = choices?.[0]?.finish_reason || finish;
+      call.name ||= part?.name ?? "";
+      call.arguments += part?.arguments ?? "";
     }
-  } catch (error) {
-    // Only the usage follows the finish reason, and a whole reply is worth more than that.
-    if (!finish) throw error;
+    refusal += delta.refusal ?? "";
+    finish = choices?.[0]?.finish_reason || finish;
   }
   if (refusal) throw new ProviderFailure("refused", "refused to answer", refusal);
   if (!finish || finish === "error") throw brokenOff();
   for (const call of calls) yield { type: "tool-call", call };
   const reason: FinishReason = finish === "length" || finish === "content_filter" ? finish : "stop";
   yield { type: "finish", reason, providerState: reasoning };
+}
+
+/** A signature is of a whole text, which comes in pieces. */
+function addReasoning(whole: Reasoning, { reasoning_content: content, reasoning_details: details }: Delta): void {
+  if (content) whole.reasoning_content = (whole.reasoning_content ?? "") + content;
+  for (const detail of details ?? []) {
+    whole.reasoning_details ??= [];
+    const last = whole.reasoning_details.at(-1);
+    if (detail.type === "reasoning.text" && last?.type === detail.type && last.index === detail.index) {
+      last.text = (last.text ?? "") + (detail.text ?? "");
+      last.signature ||= detail.signature;
+    } else whole.reasoning_details.push(detail);
+  }
 }
 
 function usageOf(usage: OpenAI.CompletionUsage): Usage {

@@ -21,3 +21,12 @@ export function namedByField(...fields: string[]): Record<string, RegExp> {
 export function clientOptions(baseURL: string, { fetch }: Wire) {
   return { baseURL, fetch, apiKey: "unused", maxRetries: 0, timeout: 86_400_000, logLevel: "off" } as const;
 }
+
+/** Reading to the end keeps the socket for the next request, but a break after the reply has `finished` is no loss. */
+export async function* untilBreak<Event>(events: AsyncIterable<Event>, finished: () => unknown): AsyncGenerator<Event> {
+  try {
+    yield* events;
+  } catch (error) {
+    if (!finished()) throw error;
+  }
+}

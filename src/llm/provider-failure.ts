@@ -39,7 +39,10 @@ export class ProviderFailure extends Error {
   /** What a client library threw. One with an `error` field is an error that came as an event of the stream. */
   static ofError(thrown: unknown): ProviderFailure {
     if (thrown instanceof ProviderFailure) return thrown;
-    if (thrown instanceof SyntaxError) return new ProviderFailure("garbled", "sent an event that is not JSON");
+    // A network's TypeError has a cause.
+    if (thrown instanceof SyntaxError || (thrown instanceof TypeError && !thrown.cause)) {
+      return new ProviderFailure("garbled", "sent an event that is not of its protocol");
+    }
     const { error } = thrown as { error?: { code?: unknown } };
     if (error) {
       const body = JSON.stringify(error);

@@ -83,6 +83,7 @@ test.each([
 test.each([
   [[event({ refusal: "I cannot help." }), event({}, "stop")], "model_refused", /I cannot help/],
   [[event({ content: "We" }), event({}, "error")], "model_failed", /broke off/],
+  [[{ choices: [{ delta: { tool_calls: 7 } }] }], "model_failed", /not of its protocol/],
   [[{ error: { code: 402, message: "No credits" } }], "model_unauthorized", /No credits/],
 ])("the stream %j fails", async (events, code, message) => {
   const chat = await chatThrough((await openAiServer([{ events }])).connection);
@@ -91,13 +92,17 @@ test.each([
 
 test("whole calls under one index are told apart, and signed reasoning goes back", async () => {
   const call = (id: string) => ({ index: 0, id, function: { name: "weather", arguments: `{"city":"${id}"}` } });
-  const reasoning_details = [{ type: "reasoning.encrypted", data: "sealed" }];
-  const events = [event({ reasoning_details, tool_calls: [call("a")] }), event({ tool_calls: [call("b")] }, "stop")];
+  const thought = (fields: object) => ({ reasoning_details: [{ type: "reasoning.text", index: 0, ...fields }] });
+  const events = [
+    ...[{ text: "Look " }, { text: "it up." }, { signature: "signed" }].map((piece) => event(thought(piece))),
+    event({ tool_calls: [call("a")] }),
+    event({ tool_calls: [call("b")] }, "stop"),
+  ];
   const server = await openAiServer([{ events }, "Aye."]);
   await (await chatThrough(server.connection)).generate({ tools: [weather] });
   expect(server.requests[1]?.body.tools).toEqual([weather.definition]);
   expect(server.requests[1]?.body.messages.slice(-3)).toMatchObject([
-    { role: "assistant", content: null, reasoning_details },
+    { role: "assistant", content: null, ...thought({ text: "Look it up.", signature: "signed" }) },
     { role: "tool", tool_call_id: "a", content: "Rain in a" },
     { role: "tool", tool_call_id: "b", content: "Rain in b" },
   ]);

@@ -97,6 +97,12 @@ describe.each([
     expect((await chat.info()).generation).toBeUndefined();
   });
 
+  test("the text of a stream that breaks off can be kept, with the cause", async () => {
+    const chat = await chatThrough((await serve([{ text: "Well", breakOff: "error" }])).connection);
+    const { message, finishReason, error } = await chat.generate({ keepPartial: true });
+    expect([message?.text, finishReason, error]).toEqual(["Well", "error", expect.stringContaining("Overloaded")]);
+  });
+
   test("a stream that breaks off before its first word is asked again", async () => {
     const server = await serve([{ breakOff: "error" }, "Aye."]);
     expect(await (await chatThrough(server.connection)).generate()).toMatchObject({ text: "Aye.", retries: 1 });

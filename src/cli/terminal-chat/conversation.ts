@@ -113,11 +113,13 @@ class Conversation {
         connection: this.#connection,
         keepPartial: true,
         onStart: ({ prompt }) => screen.beginReply(prompt.speaker?.name ?? "Assistant"),
+        onSearch: (progress) => screen.searchStep(progress),
         onChunk: (chunk) => screen.chunk(chunk),
         onToolUse: (use) => screen.remark(`[${use.name} ${oneLine(use.arguments, 80)}]`),
       });
       screen.endReply(reply);
       const ending = endings[reply.finishReason];
+      if (reply.error) screen.remark(reply.error, colors.red);
       if (ending) screen.remark(ending);
       for (const { severity, item, message } of [...reply.prompt.diagnostics, ...reply.diagnostics]) {
         if (severity !== "info") this.#reportOnce(`${severity}${item ? ` ${item}` : ""}: ${message}`);

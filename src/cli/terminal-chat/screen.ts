@@ -1,5 +1,5 @@
 import colors from "picocolors";
-import type { Block, Message, Reply } from "../../index.js";
+import type { Block, Message, Reply, SearchProgress } from "../../index.js";
 import { oneLine, printable } from "../terminal.js";
 
 /** The conversation on stdout, and remarks about it on stderr. With `--json` only the remarks are shown. */
@@ -23,6 +23,15 @@ export class Screen {
   message({ role, name, text, swipes, swipeIndex }: Message): void {
     const swipe = swipes.length > 1 ? colors.dim(` (swipe ${swipeIndex + 1} of ${swipes.length})`) : "";
     this.print(`${(role === "user" ? colors.green : colors.cyan)(`${oneLine(name)}:`)} ${printable(text)}${swipe}`);
+  }
+
+  searchStep(progress: SearchProgress): void {
+    if (progress.step === "search") this.remark(`Searching for ${progress.query}`);
+    else if (progress.step === "visit") this.remark(`Reading ${progress.url}`);
+    else if (progress.step === "ended") {
+      const { status, error } = progress.report;
+      this.remark(`Web notes: ${status}${error ? ` (${error})` : ""}`);
+    }
   }
 
   beginReply(name: string): void {
