@@ -21,7 +21,9 @@ export function openAiProtocol({ provider, model, baseUrl }: Connection): Protoc
   return {
     optional: {
       ...namedByField("top_a", "min_p", "top_k", "repeat_penalty", "repetition_penalty", "frequency_penalty"),
-      ...namedByField("presence_penalty", "seed", "top_p", "temperature", "reasoning_effort", "stop", "stream_options"),
+      ...namedByField("presence_penalty", "seed", "top_p", "temperature", "stop", "stream_options"),
+      // Ollama calls it thinking.
+      reasoning_effort: /\b(reasoning_effort|think(ing)?)\b/,
       max_tokens: /\bmax_completion_tokens\b/,
       prefill: /\bprefill/i,
     },
@@ -64,15 +66,17 @@ function samplerFields(provider: Connection["provider"], samplers: Samplers): Bo
     reasoning_effort: effort === "min" ? "low" : effort === "max" ? "high" : effort || undefined,
   };
   if (provider === "openai" || provider === "ollama") return standard;
-  return {
+  const extended = {
     ...standard,
     top_k: samplers.topK,
     top_a: samplers.topA,
     min_p: samplers.minP,
     repetition_penalty: samplers.repetitionPenalty,
-    // The same, as llama.cpp calls it.
-    repeat_penalty: provider === "openrouter" ? undefined : samplers.repetitionPenalty,
   };
+  // llama.cpp has its own name for the penalty, and OpenRouter its own place for the effort.
+  if (provider !== "openrouter") return { ...extended, repeat_penalty: samplers.repetitionPenalty };
+  const { reasoning_effort: level, ...rest } = extended;
+  return { ...rest, reasoning: level && { effort: level } };
 }
 
 function wireMessage(message: ModelMessage): object {

@@ -32,7 +32,7 @@ const event = (delta: object, finish_reason?: string) => ({ choices: [{ delta, f
 test.each([
   ["openai", { max_completion_tokens: 200 }],
   ["ollama", { max_tokens: 200 }],
-  ["openrouter", extended],
+  ["openrouter", { ...extended, reasoning_effort: undefined, reasoning: { effort: "low" } }],
   ["openai-compatible", { ...extended, repeat_penalty: 1.1 }],
 ] as const)("%s gets the messages unchanged, and the samplers that it knows", async (provider, fields) => {
   const server = await openAiServer(["Aye."]);
@@ -59,6 +59,13 @@ test("a model that wants max_completion_tokens gets it, and no warning comes of 
   const reply = await (await chatThrough(server.connection, samplers)).generate();
   expect(server.requests[1]?.body.max_completion_tokens).toBe(200);
   expect(reply.diagnostics).toEqual([]);
+});
+
+test("a model of Ollama's that cannot think is asked without the preset's effort", async () => {
+  const refusal = { status: 400, message: '"llama3.1:8b" does not support thinking' };
+  const server = await openAiServer((body) => (body.reasoning_effort ? refusal : "Aye."));
+  const chat = await chatThrough({ ...server.connection, provider: "ollama" }, samplers);
+  expect(await chat.generate()).toMatchObject({ text: "Aye.", dropped: ["reasoning_effort"] });
 });
 
 test("a refusal that names a setting in passing does not lose that setting", async () => {
