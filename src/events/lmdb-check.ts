@@ -1,46 +1,91 @@
-import { execFile } from "node:child_process";
 import { closeSync, fstatSync, openSync, readSync, truncateSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 import { LorelogError } from "../domain/errors.js";
 import { openLmdbFile, storageFailure } from "./lmdb-file.js";
 
-const probe = fileURLToPath(new URL("../../dist/events/lmdb-probe.js", import.meta.url));
-
-/** Byte offsets in each of the two pages that open an LMDB file. */
-const offsets = { magic: 24, pageSize: 48, lastPage: 144, end: 160 };
+// Byte offsets in LMDB's data format 2. A file opens with two meta pages, of which the later commit's counts.
+const meta = { magic: 24, pageSize: 48, freeRoot: 88, mainRoot: 136, lastPage: 144, commit: 152, end: 160 };
+const page = { flags: 18, pointerBytes: 20, body: 24 };
+const node = { flags: 4, keyBytes: 6, key: 8 };
+const tableRoot = 40;
+const flags = { branchPage: 1, overflowNode: 1, tableNode: 2 };
 const magic = 0xbeefc0de;
+const noPage = Number(2n ** 64n - 1n);
 
-interface Extent {
+interface Layout {
   size: number;
-  /** Where the last page ends; absent when the file is not LMDB's. */
-  needed?: number;
+  isLmdb: boolean;
+  pageSize: number;
+  /** Where the last page ends. */
+  needed: number;
+  roots: number[];
 }
 
-/** LMDB maps its file, so reading a cut or foreign one kills the process. This refuses it first, and changes nothing. */
+/** LMDB maps its file, so reading a cut or foreign one kills the process. This refuses it first, and leaves it as it is. */
 export async function checkLmdbFile(path: string, cure: string): Promise<void> {
-  const { size, needed } = extentOf(path);
+  const { size, isLmdb, pageSize, needed } = reading(path, layoutOf);
   const refusal = (fault: string) => new LorelogError("storage_damaged", `${path} ${fault}. ${cure}`);
   if (size === 0) throw refusal("is empty");
-  if (needed === undefined) throw refusal("is not a lorelog file");
-  if (size >= needed) return;
-  // LMDB never writes a last page that was freed at once, so after a deletion a whole file can be short.
-  if (size % 4096 !== 0 || !(await readsToTheEnd(path))) throw refusal(`is cut off: it has ${size} of ${needed} bytes`);
-  await pad(path);
+  if (!isLmdb) throw refusal("is not a lorelog file");
+  if (size >= needed && size >= 2 * pageSize) return;
+  if (size >= 2 * pageSize && size % pageSize === 0 && (await padIfWhole(path))) return;
+  throw refusal(`is cut off after ${size} bytes`);
 }
 
-function extentOf(path: string): Extent {
+/** LMDB never writes a last page that was freed at once, so after a deletion a whole file can be short. */
+async function padIfWhole(path: string): Promise<boolean> {
+  const file = openLmdbFile(path);
+  const pad = (fd: number) => {
+    const layout = layoutOf(fd);
+    if (!holdsEveryUsedPage(fd, layout)) return false;
+    if (layout.size < layout.needed) truncateSync(path, layout.needed);
+    return true;
+  };
+  try {
+    // The write lock keeps other processes from changing the file meanwhile.
+    return file.transactionSync(() => reading(path, pad));
+  } finally {
+    await file.close();
+  }
+}
+
+function holdsEveryUsedPage(fd: number, { size, pageSize, roots }: Layout): boolean {
+  const unread = roots.filter((root) => root !== noPage);
+  for (let number = unread.pop(), steps = 0; number !== undefined; number = unread.pop()) {
+    if ((number + 1) * pageSize > size || ++steps * pageSize > size) return false;
+    const bytes = bytesAt(fd, number * pageSize, pageSize);
+    for (let pointer = 0; pointer < bytes.readUInt16LE(page.pointerBytes); pointer += 2) {
+      const entry = bytes.subarray(page.body + bytes.readUInt16LE(page.body + pointer));
+      const value = entry.subarray(node.key + entry.readUInt16LE(node.keyBytes));
+      const kind = entry.readUInt16LE(node.flags);
+      if (bytes.readUInt16LE(page.flags) & flags.branchPage) unread.push(entry.readUIntLE(0, 6));
+      else if (kind & flags.tableNode && numberAt(value, tableRoot) !== noPage) unread.push(numberAt(value, tableRoot));
+      else if (kind & flags.overflowNode && numberAt(value, 0) * pageSize + page.body + entry.readUInt32LE() > size)
+        return false;
+    }
+  }
+  return true;
+}
+
+function layoutOf(fd: number): Layout {
+  const first = bytesAt(fd, 0, meta.end);
+  const pageSize = first.readUInt32LE(meta.pageSize);
+  const second = bytesAt(fd, pageSize, meta.end);
+  const latest = numberAt(second, meta.commit) > numberAt(first, meta.commit) ? second : first;
+  return {
+    // The size is taken last, as another process may be adding to the file.
+    size: fstatSync(fd).size,
+    isLmdb: first.readUInt32LE(meta.magic) === magic && pageSize >= meta.end,
+    pageSize,
+    needed: (numberAt(latest, meta.lastPage) + 1) * pageSize,
+    roots: [numberAt(latest, meta.freeRoot), numberAt(latest, meta.mainRoot)],
+  };
+}
+
+function reading<T>(path: string, read: (fd: number) => T): T {
   let fd: number | undefined;
   try {
     fd = openSync(path, "r");
-    const first = readHeader(fd, 0);
-    const pageSize = first.readUInt32LE(offsets.pageSize);
-    const lastPages = [first, readHeader(fd, pageSize)].map((page) => Number(page.readBigUInt64LE(offsets.lastPage)));
-    // The size is taken last, as another process may be adding to the file.
-    const { size } = fstatSync(fd);
-    return first.readUInt32LE(offsets.magic) === magic
-      ? { size, needed: (Math.max(...lastPages) + 1) * pageSize }
-      : { size };
+    return read(fd);
   } catch (cause) {
     throw storageFailure(`read ${path}`, cause);
   } finally {
@@ -48,28 +93,12 @@ function extentOf(path: string): Extent {
   }
 }
 
-function readHeader(fd: number, position: number): Buffer {
-  const header = Buffer.alloc(offsets.end);
-  readSync(fd, header, 0, header.length, position);
-  return header;
+function bytesAt(fd: number, position: number, length: number): Buffer {
+  const bytes = Buffer.alloc(length);
+  readSync(fd, bytes, 0, length, position);
+  return bytes;
 }
 
-function readsToTheEnd(path: string): Promise<boolean> {
-  return promisify(execFile)(process.execPath, [probe, path]).then(
-    () => true,
-    () => false,
-  );
-}
-
-/** Spares the next opening the probe. The write lock keeps the file from growing meanwhile. */
-async function pad(path: string): Promise<void> {
-  const file = openLmdbFile(path);
-  try {
-    file.transactionSync(() => {
-      const { size, needed = 0 } = extentOf(path);
-      if (size < needed) truncateSync(path, needed);
-    });
-  } finally {
-    await file.close();
-  }
+function numberAt(bytes: Buffer, offset: number): number {
+  return Number(bytes.readBigUInt64LE(offset));
 }

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import type { Key } from "lmdb";
 import type { OnProgress } from "../domain/progress.js";
-import { commit, openLmdbFile, rawTables, requireRoom } from "./lmdb-file.js";
+import { commit, openLmdbFile, requireRoom } from "./lmdb-file.js";
 
 const batchBytes = 8 * 2 ** 20;
 
@@ -19,7 +19,8 @@ export async function copyLmdbFile(from: string, to: string, { keep, onProgress 
   const source = openLmdbFile(from);
   const target = openLmdbFile(to);
   try {
-    const tables = rawTables(source);
+    const names = [...source.getKeys()].map(String);
+    const tables = new Map(names.map((name) => [name, source.openDB<Buffer>({ name, encoding: "binary" })]));
     const total = [...tables.values()].reduce((sum, table) => sum + table.getCount(), 0);
     const transaction = source.useReadTransaction();
     let done = 0;

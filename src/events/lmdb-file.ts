@@ -1,6 +1,6 @@
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Database, type Key, open, type RootDatabase } from "lmdb";
+import { type Key, open, type RootDatabase } from "lmdb";
 import { LorelogError, messageOf } from "../domain/errors.js";
 
 /** Sorts behind every string and number in an LMDB key. */
@@ -61,10 +61,4 @@ export function keyText(text: string): string {
 /** The range of the keys that begin with these parts. */
 export function withPrefix(...start: Key[]): { start: Key; end: Key } {
   return { start, end: [...start, keyEnd] };
-}
-
-/** Every table of a file by name, with its values as bytes. */
-export function rawTables(file: RootDatabase): Map<string, Database<Buffer>> {
-  const names = [...file.getKeys()].map(String);
-  return new Map(names.map((name) => [name, file.openDB({ name, encoding: "binary" })]));
 }

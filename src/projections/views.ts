@@ -5,7 +5,6 @@ import { chatSetup } from "./chat-setup.js";
 import { library } from "./library.js";
 import type { Projection } from "./projection.js";
 import { Projector } from "./projector.js";
-import { rebuildViews } from "./rebuild.js";
 import { searchReuse } from "./search-reuse.js";
 import { stackCache } from "./stack-cache.js";
 import { store } from "./store.js";
@@ -40,8 +39,6 @@ export class Views {
   readonly usage: Projector;
   readonly tokens: Projector;
   readonly all: readonly Projector[];
-  readonly #log: EventLog;
-  readonly #saved: ViewStore;
 
   constructor(log: EventLog, saved: ViewStore) {
     this.all = projections.map((projection) => {
@@ -58,11 +55,5 @@ export class Views {
     this.search = projector(searchReuse);
     this.usage = projector(usage);
     this.tokens = projector(tokens);
-    this.#log = log;
-    this.#saved = saved;
-  }
-
-  async rebuild(): Promise<void> {
-    await rebuildViews(this.#log, this.#saved, projections);
   }
 }

@@ -1,4 +1,5 @@
 import { sharedOwner } from "../../domain/asset.js";
+import { scopeStackId } from "../../domain/layer.js";
 import type { OnProgress } from "../../domain/progress.js";
 import { type EventLog, type RecordedEvent, readPages, type StreamHead } from "../../events/log.js";
 import type { Stream } from "../../events/stream.js";
@@ -64,7 +65,7 @@ export class ExportSelection {
       const subject = stackSubject(id);
       if (!excerpt || excerpt.subjects.has(subject)) continue;
       excerpt.subjects.add(subject);
-      for (const event of excerpt.events) if (subjectOf(event) === subject) await this.#follow(event, user);
+      for (const event of excerpt.events) if (definesStack(event, id)) await this.#follow(event, user);
     }
   }
 
@@ -83,4 +84,10 @@ export class ExportSelection {
     const events = await wholeStream(this.#log, stream.id);
     return this.#excerpts.set(owner, { stream, events, subjects: new Set(["owner.created"]) }).get(owner);
   }
+}
+
+/** A stack is saved by someone, or comes with a scope of a layer. */
+function definesStack({ type, data }: RecordedEvent, id: string): boolean {
+  if (type === "stack.saved") return data.id === id;
+  return type === "layer.outlined" && data.outline.scopes.some((scope) => scopeStackId(data.layer.id, scope.id) === id);
 }

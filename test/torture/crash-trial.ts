@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Chat, type Engine, openEngine } from "../../src/index.js";
+import { compileScript, inTemporaryDir, startChild } from "./child-process.js";
+import { countingPreset } from "./counting-preset.js";
+import type { Acknowledgement } from "./crash-writer.js";
+import { seededRandom } from "./seeded-random.js";
+
+export interface CrashFigures {
+  kills: number;
+  acknowledged: number;
+  events: number;
+  /** Generations that were never completed, and were marked as failed. */
+  failedGenerations: number;
+}
+
+/** Kills writers of one directory at random moments, then looks for every write that they had seen acknowledged. */
+export function crashTrial({ kills, writers, seed }: { kills: number; writers: number; seed: number }) {
+  return inTemporaryDir(async (dir): Promise<CrashFigures> => {
+    const dataDir = join(dir, "data");
+    await setUp(dataDir);
+    const script = await compileScript(new URL("crash-writer.ts", import.meta.url), dir);
+    const random = seededRandom(seed);
+    const acknowledged: Acknowledgement[] = [];
+    let started = 0;
+
+    const writeAndDie = async (name: number) => {
+      // Most die some way into their work, and the rest while they are opening the directory.
+      let untilKill = random(8) === 0 ? 0 : 1 + random(120);
+      const kill = (ms: number) => sleep(ms).then(() => child.process.kill("SIGKILL"));
+      const command = [process.execPath, script, dataDir, `${name}`, `${seed + name}`];
+      const child = startChild<Acknowledgement>(command, (line) => {
+        acknowledged.push(line);
+        if (--untilKill === 0) void kill(random(20));
+      });
+      if (untilKill === 0) void kill(random(1500));
+      const { code, signal, stderr } = await child.ended;
+      assert.equal(signal ?? code, "SIGKILL", `A writer ended by itself (${signal ?? code}): ${stderr}`);
+    };
+    await Promise.all(
+      Array.from({ length: writers }, async () => {
+        while (started < kills) await writeAndDie(++started);
+      }),
+    );
+
+    const engine = await openEngine({ dataDir, clock: () => Date.now() + 1000 });
+    return {
+      kills,
+      acknowledged: acknowledged.length,
+      ...(await inspect(engine, acknowledged).finally(() => engine.close())),
+    };
+  });
+}
+
+async function setUp(dataDir: string): Promise<void> {
+  const engine = await openEngine({ dataDir });
+  const preset = await engine.presets.import(countingPreset(1));
+  for (const index of [0, 1, 2, 3]) await engine.chats.create({ id: `chat-${index}`, preset: preset.id });
+  await engine.close();
+}
+
+async function inspect(engine: Engine, acknowledged: readonly Acknowledgement[]) {
+  const found = new Map<string, number>();
+  for await (const { kind, id, data } of engine.events()) {
+    for (const [mark] of JSON.stringify(data).matchAll(/\[mark [\d.]+\]/g)) {
+      const key = `${kind === "chat" ? id : undefined} ${mark}`;
+      found.set(key, (found.get(key) ?? 0) + 1);
+    }
+  }
+  assert.deepEqual(
+    acknowledged.filter(({ chat, mark }) => !found.has(`${chat} ${mark}`)),
+    [],
+    "Writes were lost.",
+  );
+  assert.deepEqual(
+    [...found].filter(([, count]) => count > 1),
+    [],
+    "Writes were doubled.",
+  );
+
+  let failedGenerations = 0;
+  for (const index of [0, 1, 2, 3])
+    failedGenerations += await inspectGenerations(await engine.chats.get(`chat-${index}`));
+  const { problems, events } = await engine.operations.verify();
+  assert.deepEqual(problems, []);
+  return { events, failedGenerations };
+}
+
+/** The chat must be free, every generation must have ended, and only the completed ones may have counted a turn. */
+async function inspectGenerations(chat: Chat): Promise<number> {
+  await (await chat.beginGeneration()).cancel();
+  const types: string[] = [];
+  for await (const { type } of chat.events()) types.push(type);
+  const count = (step: string) => types.filter((type) => type === `generation.${step}`).length;
+  assert.equal(count("started"), count("completed") + count("failed") + 1);
+  assert.equal(Number((await chat.store.get("turn")) ?? 0), count("completed"));
+  return count("failed");
+}

@@ -1,0 +1,34 @@
+import { parseArgs } from "node:util";
+import build from "../build.js";
+import { inTemporaryDir } from "./child-process.js";
+import { crashTrial } from "./crash-trial.js";
+import { canMakeSmallDisk, diskTrial } from "./disk-trial.js";
+import { largeValueTrial } from "./large-value-trial.js";
+import { modelTrial } from "./model-trial.js";
+import { raceTrial } from "./race-trial.js";
+
+// The long form of the trials: npm run torture -- [--seed N] [trial...]
+const { values, positionals } = parseArgs({
+  options: { seed: { type: "string", default: "1" } },
+  allowPositionals: true,
+});
+const seed = Number(values.seed);
+
+const trials: Record<string, () => Promise<unknown>> = {
+  crashes: () => crashTrial({ kills: 200, writers: 3, seed }),
+  race: () => inTemporaryDir((dataDir) => raceTrial({ dataDir }, 3000)),
+  model: () => modelTrial({ runs: 60, seed }),
+  disk: async () => (canMakeSmallDisk() ? diskTrial(20) : "not run: it needs Linux with user namespaces"),
+  "large-value": () => largeValueTrial(2000),
+};
+
+build();
+for (const name of positionals.length > 0 ? positionals : Object.keys(trials)) {
+  const trial = trials[name];
+  if (!trial) throw new Error(`There is no trial "${name}". Choose from ${Object.keys(trials).join(", ")}.`);
+  const started = performance.now();
+  const figures = await trial();
+  console.log(
+    `${name.padEnd(12)} ${((performance.now() - started) / 1000).toFixed(0).padStart(4)} s  ${JSON.stringify(figures)}`,
+  );
+}
