@@ -188,3 +188,14 @@ test("rules come from a file that holds nothing else, but not from a lorebook", 
   for (const other of [bookFile({ content: "x" }), "{}"])
     await expect(layers.regex.import("lh", other)).rejects.toMatchObject({ code: "wrong_file_kind" });
 });
+
+test("a rule that cannot be read is named and skipped, and the others are imported", async () => {
+  const { presets, layers } = await testEngine();
+  const file = flatPreset(["a"], [rule("deep", "/a/", "b", { minDepth: "far" }), rule("good", "/a/", "b")]);
+  const { id, report } = await presets.import(file);
+  expect(report.skipped).toEqual([{ name: "deep", detail: expect.stringContaining("minDepth") }]);
+  expect(await layers.regex.import(id, file)).toMatchObject({
+    rules: [{ id: "good" }],
+    regexImport: { importedCount: 1, invalid: [{ name: "deep" }] },
+  });
+});
