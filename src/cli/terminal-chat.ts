@@ -6,6 +6,7 @@ export function addTerminalChat(cli: Cli): void {
     .command("chat [chat]", "talk to a character, in a new chat or a stored one", "chat --card mira.png --name Tom")
     .option("--card <card>", "a card's file or name")
     .option("--preset <preset>", "a preset's file or name")
+    .option("--stack <stack>", "a stack's id or name, in place of a preset")
     .option("--lorebook <books...>", "lorebooks' files or names")
     .option("--name <name>", "your name in the chat")
     .option("--connection <name>", "the model to call (default: LORELOG_MODEL, or the configuration's)")

@@ -177,3 +177,17 @@ test("usage is summed per owner, failures and the host's own calls included, and
   await engine.operations.rebuild();
   expect(await engine.usage()).toMatchObject({ input: 307, output: 33, calls: 4 });
 });
+
+test("the search agent runs once for a key, and its tokens join the sum", async () => {
+  const usage = { input: 100, output: 10 };
+  const model = scriptedModel(({ tools = [] }) => {
+    const finalize = tools.find((tool) => tool.function.name.endsWith("finalize"))?.function;
+    return finalize ? { toolCalls: [{ name: finalize.name }], usage } : { text: "Aye.", usage };
+  });
+  const { engine, chat, elsewhere } = await sharedChat({ model });
+  await chat.search.configure({ preRequestEnabled: true });
+  expect((await chat.generate({ idempotencyKey: "k" })).search?.status).toBe("searched");
+  await elsewhere.generate({ idempotencyKey: "k" });
+  expect((await chat.generate({ type: "swipe" })).search?.status).toBe("reused");
+  expect(await engine.usage()).toMatchObject({ input: 300, output: 30, calls: 3 });
+});

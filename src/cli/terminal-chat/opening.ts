@@ -5,6 +5,7 @@ import { fileBytes } from "../prompt.js";
 export interface ChatFlags {
   card?: string;
   preset?: string;
+  stack?: string;
   lorebook?: string[];
   name?: string;
   connection?: string;
@@ -26,6 +27,7 @@ export async function openChat(view: OwnerView, id: string | undefined, flags: C
   const bindings = {
     ...(flags.card && { card: await assetReference(view.cards, flags.card) }),
     ...(flags.preset && { preset: await assetReference(view.presets, flags.preset) }),
+    ...(flags.stack && { stack: flags.stack }),
     ...(flags.name && { persona: { ...(await stored?.info())?.persona, name: flags.name } }),
     ...(books.length > 0 && { books }),
   };
