@@ -14,7 +14,7 @@ import { inScratchDir, percentile, sideBySide, timed } from "./instruments.js";
 import { presetOf } from "./workload.js";
 
 const quick = process.argv.includes("--quick");
-const [chats, inFlight, rounds] = quick ? [100, 100, 4] : [1000, 100, 12];
+const [chats, inFlight, rounds] = quick ? [200, 100, 4] : [1000, 100, 12];
 const warmUp = 2;
 const owner = "bench";
 
@@ -42,6 +42,10 @@ async function openHost(dataDir: string) {
         await chat.addMessage({ text: said(id, round) });
         await chat.generate({ idempotencyKey: `${round}`, onChunk: () => {} });
       }),
+    async cpuMs() {
+      const { user, system } = process.cpuUsage();
+      return (user + system) / 1000;
+    },
     async heap() {
       gc?.();
       return process.memoryUsage().heapUsed / 2 ** 20;
@@ -98,31 +102,37 @@ async function turnOverHttp(pool: Pool, token: string, chat: number, round: numb
   deepStrictEqual(JSON.parse(last).message?.text, answerTo(said(chat, round)));
 }
 
+async function costOf(host: Awaited<ReturnType<typeof startHost>>, work: () => Promise<unknown>) {
+  const before = await host.ask("cpuMs");
+  const ms = await timed(work);
+  return { ms, cpuMs: (await host.ask("cpuMs")) - before, heap: await host.ask("heap") };
+}
+
 async function measure(dir: string): Promise<void> {
   const [library, service] = await Promise.all([startHost(join(dir, "library")), startHost(join(dir, "service"))]);
   const { url, token } = await service.ask("serve");
   const pool = new Pool(url, { connections: inFlight });
   try {
-    const [latencies, heaps, ms] = [[] as number[], [] as number[], { library: 0, service: 0 }];
+    const latencies: number[] = [];
+    const costs: Record<"alone" | "served", Awaited<ReturnType<typeof costOf>>>[] = [];
     for (let round = 0; round < warmUp + rounds; round++) {
       const turn = async (chat: number) => latencies.push(await timed(() => turnOverHttp(pool, token, chat, round)));
-      const alone = await timed(() => library.ask("round", round));
-      const served = await timed(() => sideBySide(chats, inFlight, turn));
-      await library.ask("heap");
-      const heap = await service.ask("heap");
-      if (round < warmUp) continue;
-      ms.library += alone;
-      ms.service += served;
-      heaps.push(heap);
+      const alone = await costOf(library, () => library.ask("round", round));
+      const served = await costOf(service, () => sideBySide(chats, inFlight, turn));
+      if (round >= warmUp) costs.push({ alone, served });
     }
     await Promise.all([library.ask("verify"), service.ask("verify")]);
 
-    const [halfway = 0, end = 0] = [heaps[rounds / 2 - 1], heaps.at(-1)];
+    const [halfway = 0, end = 0] = [costs[rounds / 2 - 1]?.served.heap, costs.at(-1)?.served.heap];
+    const perTurn = (side: "alone" | "served", unit: "ms" | "cpuMs") =>
+      costs.reduce((sum, cost) => sum + cost[side][unit], 0) / (chats * rounds);
     const counted = latencies.slice(warmUp * chats);
     const figures = {
-      "library-turns-per-second": (chats * rounds * 1000) / ms.library,
-      "service-turns-per-second": (chats * rounds * 1000) / ms.service,
-      "service-vs-library": ms.library / ms.service,
+      "library-turns-per-second": 1000 / perTurn("alone", "ms"),
+      "service-turns-per-second": 1000 / perTurn("served", "ms"),
+      "service-vs-library": perTurn("alone", "ms") / perTurn("served", "ms"),
+      "library-cpu-ms-per-turn": perTurn("alone", "cpuMs"),
+      "service-cpu-ms-per-turn": perTurn("served", "cpuMs"),
       "service-turn-p50-ms": percentile(counted),
       "service-turn-p99-ms": percentile(counted, 0.99),
       "service-heap-halfway-mib": halfway,

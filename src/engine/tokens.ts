@@ -1,4 +1,5 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { sharedOwner } from "../domain/asset.js";
 import { randomId } from "../domain/random-id.js";
@@ -42,6 +43,8 @@ const secretPattern = /^lorelog_([0-9a-v]{12})_[\w-]{43}$/;
 /** The service's bearer tokens. They are in the log, so every process that shares it honours a revocation at once. */
 export class Tokens {
   readonly #runtime: Runtime;
+  /** Only where a token is. Whether it holds is read from the log each time. */
+  readonly #streams = new LRUCache<string, Stream>({ max: 4096 });
 
   constructor({ runtime }: Access) {
     this.#runtime = runtime;
@@ -53,10 +56,9 @@ export class Tokens {
       const stream = newStream("token", owner, randomId());
       const secret = `lorelog_${stream.alias}_${randomBytes(32).toString("base64url")}`;
       const data = { hash: hashOf(secret).toString("hex"), label };
-      await this.#runtime.log.append([{ stream, expected: 0, events: [{ type: "token.created", data }] }], {
-        time: this.#runtime.clock(),
-      });
-      return { ...tokenOf(stream, await this.#row(stream)), secret };
+      const time = this.#runtime.clock();
+      await this.#runtime.log.append([{ stream, expected: 0, events: [{ type: "token.created", data }] }], { time });
+      return { ...tokenOf(stream, { ...data, createdAt: time }), secret };
     });
   }
 
@@ -75,10 +77,9 @@ export class Tokens {
         cure: "List the tokens to see their ids.",
       });
       if (token.revokedAt !== undefined) return token;
-      await this.#runtime.log.append([{ stream, expected: "any", events: [{ type: "token.revoked", data: {} }] }], {
-        time: this.#runtime.clock(),
-      });
-      return tokenOf(stream, await this.#row(stream));
+      const [time, revoked] = [this.#runtime.clock(), { type: "token.revoked", data: {} } as const];
+      await this.#runtime.log.append([{ stream, expected: "any", events: [revoked] }], { time });
+      return { ...token, revokedAt: time };
     });
   }
 
@@ -86,9 +87,9 @@ export class Tokens {
   verify(secret: string): Promise<Token | undefined> {
     return this.#runtime.call(async () => {
       const alias = secretPattern.exec(secret)?.[1];
-      const [stream] = alias === undefined ? [] : await this.#runtime.log.streams({ kind: "token", alias });
-      if (!stream) return undefined;
-      const row = await this.#row(stream);
+      const stream = alias && (await this.#stream(alias));
+      const row = stream && (await this.#row(stream));
+      if (!row) return undefined;
       const valid = timingSafeEqual(hashOf(secret), Buffer.from(row.hash, "hex")) && row.revokedAt === undefined;
       return valid ? tokenOf(stream, row) : undefined;
     });
@@ -97,15 +98,24 @@ export class Tokens {
   async #all() {
     const all = [];
     for (const stream of await this.#runtime.log.streams({ kind: "token" })) {
-      const token = tokenOf(stream, await this.#row(stream));
-      all.push({ id: token.id, name: token.label, stream, token });
+      const row = await this.#row(stream);
+      if (row) all.push({ id: stream.alias, name: row.label, stream, token: tokenOf(stream, row) });
     }
     return all.sort((a, b) => a.token.createdAt - b.token.createdAt);
   }
 
-  async #row({ id }: Stream): Promise<TokenRow> {
+  async #stream(alias: string): Promise<Stream | undefined> {
+    const known = this.#streams.get(alias);
+    if (known) return known;
+    const [stream] = await this.#runtime.log.streams({ kind: "token", alias });
+    this.#streams.set(alias, stream);
+    return stream;
+  }
+
+  /** Absent once its owner has been purged. */
+  async #row({ id }: Stream): Promise<TokenRow | undefined> {
     const [head = 0] = await this.#runtime.log.heads([id]);
-    return (await this.#runtime.views.tokens.at(id, head)).require(tokenTable);
+    return head === 0 ? undefined : (await this.#runtime.views.tokens.at(id, head)).get(tokenTable);
   }
 }
 

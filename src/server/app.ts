@@ -2,6 +2,8 @@ import { randomUUID } from "node:crypto";
 import rateLimit from "@fastify/rate-limit";
 import fastify, { type FastifyBaseLogger, LogController } from "fastify";
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
+import { LRUCache } from "lru-cache";
+import type { OwnerView } from "../index.js";
 import type { Admission } from "./admission.js";
 import type { Api, RouteAccess, Service } from "./api.js";
 import { logRequest, withoutText } from "./logging.js";
@@ -42,6 +44,7 @@ export async function buildApp(service: Service, admission: Admission, { logger,
   speakJson(api);
   admit(api, admission);
   await limitRate(api);
+  dropSlowReaders(api);
   api.addHook("onResponse", (request, reply, done) => {
     service.metrics.answered(request, reply);
     if (logger) logRequest(request, reply);
@@ -70,6 +73,7 @@ function speakJson(api: Api): void {
 
 function admit(api: Api, admission: Admission): void {
   const { engine, stopping } = api.service;
+  const views = new LRUCache<string, OwnerView>({ max: 1024, memoMethod: (owner) => engine.as(owner) });
   api.decorateRequest("caller");
   api.decorateRequest("view");
   api.addHook("onRequest", async (request, reply) => {
@@ -83,7 +87,7 @@ function admit(api: Api, admission: Admission): void {
       throw new Problem("forbidden", "This route needs an administrator's token.");
     }
     request.caller = caller;
-    request.view = caller.owner === undefined ? engine : engine.as(caller.owner);
+    request.view = caller.owner === undefined ? engine : views.memo(caller.owner);
   });
 }
 
@@ -96,5 +100,15 @@ async function limitRate(api: Api): Promise<void> {
     allowList: ({ routeOptions }) => (routeOptions.config.access ?? "owner") !== "owner",
     errorResponseBuilder: (_, { max, after }) =>
       new Problem("rate_limited", `An owner may send ${max} requests a minute. Try again in ${after}.`),
+  });
+}
+
+/** A response that fits the socket's buffer costs nothing once it is written. */
+const bufferedBytes = 64 * 1024;
+
+function dropSlowReaders(api: Api): void {
+  api.addHook("onSend", (_, { raw }, payload: { length?: number } | undefined, done) => {
+    if ((payload?.length ?? 0) > bufferedBytes) raw.setTimeout(api.service.limits.slowReaderMs, () => raw.destroy());
+    done();
   });
 }

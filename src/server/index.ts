@@ -49,7 +49,8 @@ export async function startServer(engine: Engine, options: ServerOptions = {}): 
 async function listen(api: Api, { host, port }: Settings): Promise<string> {
   await api.ready();
   try {
-    await api.listen({ host, port });
+    // For this name Fastify would open a second listener, which stopping could not drain.
+    await api.listen({ host: host === "localhost" ? "127.0.0.1" : host, port });
   } catch (cause) {
     await api.close();
     const message = `Could not listen: ${(cause as Error).message}. Choose another host or port.`;

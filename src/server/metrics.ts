@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import type { Engine } from "../index.js";
+import type { BegunGeneration, Engine } from "../index.js";
 import type { Service } from "./api.js";
 
 /** The process's own collectors cannot be stopped, so all of its servers share one set. */
@@ -68,12 +68,10 @@ export class Metrics {
     this.#turns.inc({ outcome });
   }
 
-  /** A repeated generation builds nothing. */
-  built({ buildMs }: { buildMs?: number }): void {
-    if (buildMs !== undefined) this.#builds.observe(buildMs / 1000);
-  }
-
-  searched({ search }: { search?: { status: string } }): void {
+  began({ buildMs, search }: BegunGeneration): void {
+    // A repeated generation builds nothing and searches nothing.
+    if (buildMs === undefined) return;
+    this.#builds.observe(buildMs / 1000);
     if (search) this.#searches.set(search.status, (this.#searches.get(search.status) ?? 0) + 1);
   }
 

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { Chat, CommandOptions } from "../index.js";
@@ -26,13 +27,20 @@ export const commandHeaders = z.looseObject({
   "idempotency-key": idSchema.optional().describe("A request whose key was seen is not carried out again."),
 });
 
-/** For a route whose schema has `headers: commandHeaders`. */
-export function commandOptions({ headers }: { headers: z.output<typeof commandHeaders> }): CommandOptions {
+type CommandRequest = Pick<FastifyRequest, "method" | "url"> & { headers: z.output<typeof commandHeaders> };
+
+/** For a route with `headers: commandHeaders`. A key holds for one method and path, so one key can serve a whole turn. */
+export function commandOptions({ method, url, headers }: CommandRequest): CommandOptions {
+  const key = headers["idempotency-key"];
   const version = headers["if-match"]?.match(/\d+/)?.[0];
   return {
     expectedVersion: version === undefined ? undefined : Number(version),
-    idempotencyKey: headers["idempotency-key"],
+    idempotencyKey: key && digestOf(`${method} ${decodeURIComponent(url.replace(/\?.*/, ""))} ${key}`),
   };
+}
+
+export function digestOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
 
 export function etag(version: number): string {

@@ -1,4 +1,11 @@
-import type { BeginOptions, BegunGeneration, Chat, DraftChat, GenerateOptions } from "../index.js";
+import {
+  type BeginOptions,
+  type BegunGeneration,
+  type Chat,
+  type DraftChat,
+  type GenerateOptions,
+  LorelogError,
+} from "../index.js";
 import type { Service } from "./api.js";
 import type { Metrics } from "./metrics.js";
 import { Problem } from "./problem.js";
@@ -64,9 +71,11 @@ export class Turns {
       giveBack();
       throw error;
     });
-    this.#metrics.built(begun);
-    this.#metrics.searched(begun);
-    this.#begun.get(keyOf(chat, begun.id))?.release();
+    if (begun.repeated) {
+      giveBack();
+      return begun;
+    }
+    this.#metrics.began(begun);
     const release = () => {
       clearTimeout(expiry);
       this.#begun.delete(keyOf(chat, begun.id));
@@ -92,17 +101,17 @@ export class Turns {
     return new Run(async (hooks) => {
       let started = false;
       const onStart: typeof hooks.onStart = (start) => {
-        started = true;
-        this.#metrics.built(start);
+        started = !start.repeated;
+        this.#metrics.began(start);
         hooks.onStart(start);
       };
       try {
         const result = await chat.generate({ ...options, ...hooks, onStart, signal: cancel.signal });
-        if (started && !result.repeated) this.#metrics.turn("completed");
-        this.#metrics.searched(result);
+        if (started) this.#metrics.turn("completed");
         return result;
       } catch (error) {
-        if (started) this.#metrics.turn(cancel.signal.aborted ? "cancelled" : "failed");
+        const cancelled = cancel.signal.aborted || (error instanceof LorelogError && error.code === "generation_ended");
+        if (started) this.#metrics.turn(cancelled ? "cancelled" : "failed");
         throw error;
       } finally {
         this.#cancels.delete(cancel);

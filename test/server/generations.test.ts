@@ -59,6 +59,16 @@ test("a client that drops gets the one reply again, during the generation and af
   expect([await texts(chat), model.requests.length]).toEqual([["Hello", "One two."], 1]);
 });
 
+test("one key serves a message and its reply", async () => {
+  const { client, chat } = await servedChat();
+  for (const _ of ["first", "retry"]) {
+    await client.with(key).post(`${chatPath}/messages`, { text: "Is it?" });
+    await client.with(key).put(`${chatPath}/store/hp`, { value: 1 });
+    await client.with(key).post(path);
+  }
+  expect([await texts(chat), await chat.store.get("hp")]).toEqual([["Hello", "Is it?", "Aye, it is."], 1]);
+});
+
 test("a reply is stored though its client never comes back", async () => {
   const model = heldModel();
   const { client, chat } = await servedChat({ model });

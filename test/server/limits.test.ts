@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { cardFile, testEngine, texts } from "../support/engine.js";
 import { type Client, testServer } from "../support/server.js";
@@ -71,6 +72,17 @@ test("a reader that takes nothing is dropped, with most of the feed unsent", asy
   await once(socket, "readable");
   const dropped = async () => expect((await client.get("/metrics")).body).toContain("lorelog_open_streams 0");
   await vi.waitFor(dropped, { timeout: 20_000 });
+  await once(socket.resume(), "close");
+  expect(socket.bytesRead).toBeLessThan(12_000_000);
+});
+
+test("a large response that no one reads is dropped too", async () => {
+  const { url, chat } = await servedChat({ limits: { slowReaderMs: 100 } });
+  for (let count = 0; count < 8; count++) await chat.addMessage({ text: "a".repeat(1_000_000) });
+  const socket = connect(Number(new URL(url).port), "127.0.0.1");
+  socket.write(`GET ${chatPath}/messages HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n`);
+  await once(socket, "readable");
+  await sleep(1000);
   await once(socket.resume(), "close");
   expect(socket.bytesRead).toBeLessThan(12_000_000);
 });

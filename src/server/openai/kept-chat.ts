@@ -1,6 +1,7 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { type Chat, LorelogError, type NewChat, type NewMessage, type OwnerView } from "../../index.js";
 import { Problem } from "../problem.js";
+import { digestOf } from "../request.js";
 
 /** The chat that a header names, and the id of the card that is to speak in it. The first request makes the chat. */
 export async function keptChat(view: OwnerView, wanted: NewChat & { id: string; card: string }) {
@@ -19,7 +20,7 @@ export async function keptChat(view: OwnerView, wanted: NewChat & { id: string; 
 /** OpenAI's clients retry by themselves and send no key, so a message that still waits for its reply is not doubled. */
 export async function addOnce(chat: Chat, message: NewMessage, idempotencyKey: string | undefined): Promise<void> {
   if (idempotencyKey !== undefined) {
-    await chat.addMessage(message, { idempotencyKey: `message ${digestOf(idempotencyKey)}` });
+    await chat.addMessage(message, { idempotencyKey: `message ${idempotencyKey}` });
     return;
   }
   // The stored text may differ from the sent one, so the id says what was sent.
@@ -31,8 +32,4 @@ export async function addOnce(chat: Chat, message: NewMessage, idempotencyKey: s
     throw new Problem("generation_in_progress", `The chat "${chat.id}" is answering another message. Wait for that.`);
   }
   await chat.addMessage({ ...message, id: `${mark}-${randomBytes(6).toString("hex")}` });
-}
-
-function digestOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 24);
 }

@@ -15,7 +15,7 @@ import {
 } from "../openai/wire.js";
 import { jsonOrEvents } from "../openapi.js";
 import { Problem } from "../problem.js";
-import { commandHeaders, headerText } from "../request.js";
+import { commandHeaders, commandOptions, headerText } from "../request.js";
 import type { Run } from "../run.js";
 
 const tags = ["openai"];
@@ -112,7 +112,7 @@ export function openAiRoutes(api: Api): void {
         const draft = await view.chats.draft({ ...bindings, messages });
         return answer(body, reply, () => turns.runDraft(caller.owner, draft, options, cancel));
       }
-      const idempotencyKey = request.headers["idempotency-key"];
+      const { idempotencyKey } = commandOptions(request);
       const { chat, speaker } = await keptChat(view, { ...bindings, id });
       const last = messages.at(-1);
       if (last?.role === "user") await addOnce(chat, last, idempotencyKey);
