@@ -37,6 +37,10 @@ export class Metrics {
       buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
     });
 
+    const caches = (outcome: "hits" | "misses"): Readings =>
+      Object.entries(engine.stats().caches).map(([cache, counts]) => [{ cache }, counts[outcome]]);
+    this.#read("cache_hits_total", "Look-ups that a cache answered.", () => caches("hits"), "cache");
+    this.#read("cache_misses_total", "Look-ups that a cache could not answer.", () => caches("misses"), "cache");
     const sandbox = () => engine.stats().sandbox;
     this.#read("sandbox_queued_tasks", "Tasks that wait for the sandbox.", () => sandbox().queued);
     this.#read("sandbox_tasks_total", "Tasks given to the sandbox.", () => sandbox().tasks);

@@ -17,7 +17,7 @@ test("metrics count turns, builds, cache hits and the sandbox's work", async () 
   await client.post(`${chatPath}/generations/${id}/cancel`);
 
   const { body } = await client.get("/metrics");
-  expect(body.split("\n")).toEqual(
+  expect(body.split("\n").filter((line: string) => !/^#|^nodejs|_bucket/.test(line))).toEqual(
     expect.arrayContaining([
       'lorelog_turns_total{outcome="completed"} 2',
       'lorelog_turns_total{outcome="cancelled"} 1',
@@ -27,6 +27,7 @@ test("metrics count turns, builds, cache hits and the sandbox's work", async () 
       "lorelog_open_generations 0",
       'lorelog_http_request_seconds_count{method="POST",route="/v1/chats/:chat/generations",status="200"} 3',
       expect.stringMatching(/^lorelog_sandbox_tasks_total [1-9]/),
+      expect.stringMatching(/^lorelog_cache_hits_total\{cache=".+"\} [1-9]/),
       expect.stringMatching(/^lorelog_projection_lag_events\{projection="chats"\} \d+$/),
       expect.stringMatching(/^process_resident_memory_bytes [1-9]/),
     ]),

@@ -22,7 +22,7 @@ function send(client: Client, [route, body, differing]: Case, things: Things): P
   const values = { ...things, ...differing?.(things) };
   const [method = "", pattern = ""] = route.split(" ");
   const path = pattern.replace(/:(\w+)/g, (_, name) => encodeURIComponent(values[name] ?? "x"));
-  return client.send(method, path, body);
+  return client.send(method, path, typeof body === "function" ? body(things) : body);
 }
 
 /** All that a client learns from an answer, but for what is drawn at random. */

@@ -36,10 +36,12 @@ export async function furnish(view: OwnerView, word: string): Promise<Things> {
   for (const id of ["complete", "fail", "cancel"]) {
     things[id] = (await (await chat.fork({ id })).beginGeneration()).id;
   }
-  return things;
+  const edit = { name: "lorebook_update_entry", args: { book_name: "x", uid: 0, patch: { content: "Edited" } } };
+  const { kind, args } = (await view.editorContext().call(edit)) as { kind: string; args: object };
+  return { ...things, edit: JSON.stringify({ kind, args }) };
 }
 
-/** The route with any query, a body, and the parameters that differ from the usual ones. */
+/** The route with any query, a body or what makes one, and the parameters that differ from the usual ones. */
 export type Case = [route: string, body?: unknown, differing?: (things: Things) => Things];
 
 const chat = "/v1/chats/:chat";
@@ -120,6 +122,10 @@ export const cases: Case[] = [
       [`DELETE /v1/${kind}/:id`, undefined, spare],
     ],
   ),
+
+  ["GET /v1/editor/tools"],
+  ["POST /v1/editor/tools/:tool", { args: { book_name: "x" } }, () => ({ tool: "lorebook_list" })],
+  ["POST /v1/editor/edits", (things: Things) => JSON.parse(things.edit ?? "")],
 
   ["POST /v1/search/query", { query: "tides" }],
   ["POST /v1/search/visit", { url: "http://a.test/" }],

@@ -2,6 +2,7 @@ import type { Api } from "../api.js";
 import { administrationRoutes } from "./administration.js";
 import { assetRoutes } from "./assets.js";
 import { chatRoutes } from "./chats.js";
+import { editorRoutes } from "./editor.js";
 import { eventRoutes } from "./events.js";
 import { fileRoutes } from "./files.js";
 import { generationRoutes } from "./generations.js";
@@ -33,6 +34,7 @@ export const routeGroups: ((api: Api) => void | Promise<void>)[] = [
   administrationRoutes,
   healthRoutes,
   searchRoutes,
+  editorRoutes,
   replayRoutes,
   inspectorRoutes,
 ];
