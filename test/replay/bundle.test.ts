@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bookFile, cardFile, presetFile, testEngine } from "../support/engine.js";
-import { chancyChat, chancyPrompts, explainedTexts, lorePreset, play, tampered } from "./story.js";
+import { chancyChat, chancyPrompts, explainedTexts, lorePreset, play, unbundled } from "./story.js";
 
 test("a bundle replays in another data directory, through changes to all that the chat reads", async () => {
   const engine = await testEngine();
@@ -20,7 +20,7 @@ test("a bundle replays in another data directory, through changes to all that th
   played.push(await play(chat, "swipe"));
   expect(played[2]?.sent.join()).toMatch(/Newer namesake/);
 
-  const copy = await tampered(chat, (bundle) => bundle);
+  const copy = await unbundled(chat);
   expect(await copy.replay.verify()).toEqual({ generations: 3, mismatches: [] });
   for (const { generation, sent } of played) expect(await explainedTexts(copy, generation)).toEqual(sent);
   expect(await copy.replay.timeline()).toEqual(await chat.replay.timeline());
@@ -48,11 +48,11 @@ test("a bundle holds no key, and nothing that the chat's prompts did not read", 
   const bundle = await chat.replay.bundle();
   expect(bundle.match(/.{0,60}SECRET.{0,30}/g)).toBeNull();
   expect(bundle).not.toContain(secret);
-  expect(await (await tampered(chat, () => bundle)).replay.verify()).toEqual({ generations: 1, mismatches: [] });
+  expect(await (await unbundled(chat, () => bundle)).replay.verify()).toEqual({ generations: 1, mismatches: [] });
 });
 
 test("a chat with no assets and no generation makes a bundle too", async () => {
   const chat = await (await testEngine()).chats.create();
   await chat.addMessage({ text: "Hello" });
-  expect(await (await tampered(chat, (bundle) => bundle)).messages()).toEqual(await chat.messages());
+  expect(await (await unbundled(chat)).messages()).toEqual(await chat.messages());
 });

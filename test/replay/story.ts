@@ -51,8 +51,8 @@ export async function explainedTexts(chat: Chat, turn: Parameters<Chat["replay"]
   return messages.map(({ spans }) => spans.map(({ text }) => text).join(""));
 }
 
-/** The chat in a new data directory, as another machine or another version of lorelog might have written it. */
-export async function tampered(chat: Chat, change: (bundle: string) => string): Promise<Chat> {
+/** The chat in a new data directory. `change` stands in for another version of lorelog, or for damage. */
+export async function unbundled(chat: Chat, change = (bundle: string) => bundle): Promise<Chat> {
   const engine = await testEngine();
   await engine.operations.importLog(change(await chat.replay.bundle()));
   return engine.chats.get(chat.id);

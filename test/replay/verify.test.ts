@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { type Chat, type Engine, scriptedModel } from "../../src/index.js";
 import { bookFile, cardFile, chatWithPrompt, presetFile, temporaryDir, testEngine } from "../support/engine.js";
-import { chancyChat, chancyPrompts, explainedTexts, lorePreset, type Played, play, tampered } from "./story.js";
+import { chancyChat, chancyPrompts, explainedTexts, lorePreset, type Played, play, unbundled } from "./story.js";
 
 type Move = (chat: Chat, engine: Engine, n: number) => Promise<unknown>;
 
@@ -47,10 +47,10 @@ test("every prompt comes out as it was sent, whatever was done to the chat since
     await chat.bind({ preset: null, card: null, books: [] });
     await engine.close();
 
-    const reopened = await (await testEngine(options)).chats.get(chat.id);
+    const restarted = await (await testEngine(options)).chats.get(chat.id);
     const cancelled = story.filter(([name]) => name === "cancel").length;
-    expect(await reopened.replay.verify()).toEqual({ generations: played.length + cancelled, mismatches: [] });
-    for (const { generation, sent } of played) expect(await explainedTexts(reopened, generation)).toEqual(sent);
+    expect(await restarted.replay.verify()).toEqual({ generations: played.length + cancelled, mismatches: [] });
+    for (const { generation, sent } of played) expect(await explainedTexts(restarted, generation)).toEqual(sent);
   }
 });
 
@@ -75,7 +75,7 @@ test("a stack's prompts replay after it is composed anew", async () => {
   const second = await play(chat);
   expect(first.sent.join()).toMatch(/one \d+.*two \d+/s);
   expect(second.sent.join()).not.toContain("one");
-  for (const copy of [chat, await tampered(chat, (bundle) => bundle)]) {
+  for (const copy of [chat, await unbundled(chat)]) {
     expect(await copy.replay.verify()).toEqual({ generations: 2, mismatches: [] });
   }
 });
@@ -141,7 +141,7 @@ test.each([
 ])("another hash is a mismatch (%s), and the view says that it is approximate", async (cause, change, notice) => {
   const original = await chatWithPrompt("Be brief.");
   await play(original);
-  const chat = await tampered(original, (bundle) => change(bundle).replace("Be brief.", "Be long."));
+  const chat = await unbundled(original, (bundle) => change(bundle).replace("Be brief.", "Be long."));
   expect((await chat.replay.verify()).mismatches).toMatchObject([{ cause }]);
   expect((await chat.replay.explain("last")).turn.approximate).toMatch(notice);
 });

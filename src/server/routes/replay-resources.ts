@@ -21,6 +21,7 @@ export const stepSchema = z
 export const momentSchema = chatSchema.extend({
   messages: z.array(messageSchema),
   store: variablesSchema,
+  search: z.unknown().describe("As the chat's search status."),
   latestVersion: z.int(),
   hasEarlier: z.boolean(),
   hasLater: z.boolean(),
