@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { temporaryDir, testEngine } from "../support/engine.js";
+import { testServer } from "../support/server.js";
 import { chatPath, servedChat } from "./scene.js";
 
 const feeds = ["/v1/events", `${chatPath}/events`];
@@ -44,4 +46,26 @@ test("revoking a token ends its open feed", async () => {
   const feed = await (await clientFor("a")).events("GET", "/v1/events");
   for (const { id } of await engine.tokens.list()) await engine.tokens.revoke(id);
   await expect(feed.take()).rejects.toThrow("terminated");
+});
+
+test("an owner's cursor outlives its token and its server, and serves no other owner", async () => {
+  const dataDir = await temporaryDir();
+  const [one, two] = [await servedChat({ dataDir }), await testServer({ engine: await testEngine({ dataDir }) })];
+  const [ready] = await (await (await one.clientFor("default")).events("GET", "/v1/events?cursor=now")).take(1);
+  for (const { id } of await one.engine.tokens.list()) await one.engine.tokens.revoke(id);
+  await one.chat.deleteMessage("m-1");
+
+  const path = `/v1/events?cursor=${ready?.id}`;
+  expect((await (await two.clientFor("default")).get(path)).body.items).toMatchObject([{ type: "message.deleted" }]);
+  expect((await (await two.clientFor("other")).get(path)).status).toBe(400);
+});
+
+test("an owner can neither compare cursors nor try plain ones", async () => {
+  const { clientFor, engine } = await servedChat();
+  const owner = await clientFor("a");
+  const cursors = async () =>
+    (await owner.get("/v1/events")).body.items.map(({ cursor }: { cursor: string }) => cursor);
+  const all: string[] = [...(await cursors()), ...(await cursors())];
+  expect([new Set(all).size, new Set(all.map(({ length }) => length)).size]).toEqual([all.length, 1]);
+  expect((await owner.get(`/v1/events?cursor=${await engine.feedEnd()}`)).status).toBe(400);
 });
