@@ -42,7 +42,7 @@ export function runCommand<D extends Decision>(
     return { decision, version: await append(state, decision, idempotencyKey) };
   };
   return runtime.queue.run(stream.id, async () => {
-    const outcome = await retryingConflicts(attempt);
+    const outcome = await retryingConflicts(() => runtime.log.inCommand(stream.id, attempt));
     if ("actual" in outcome) throw versionConflict(stream, expectedVersion ?? 0, outcome.actual);
     return outcome;
   });

@@ -4,6 +4,7 @@ import { sharedOwner } from "../domain/asset.js";
 import type { NewEvent } from "../events/catalogue.js";
 import { followFeed } from "../events/follow.js";
 import { type Cursor, type FeedEvent, type RecordedEvent, readPages } from "../events/log.js";
+import { sealCursor, unsealCursor } from "../events/sealed-cursor.js";
 import type { Stream, StreamKind } from "../events/stream.js";
 import type { Access } from "./access.js";
 import { pulled } from "./guarded-observable.js";
@@ -33,7 +34,8 @@ const pageSize = 512;
 
 function logEvent(
   { kind, alias, owner }: Stream,
-  { type, data, version, time, cursor }: RecordedEvent & { cursor?: Cursor },
+  { type, data, version, time }: RecordedEvent,
+  cursor?: Cursor,
 ): LogEvent {
   return { kind, id: alias, owner: owner || undefined, version, time, type, data, cursor } as LogEvent;
 }
@@ -54,15 +56,16 @@ async function* storedEvents(runtime: Runtime, after: Cursor | undefined): Async
 /** Every event that the caller may see, in the order of the log. */
 export async function* readEvents(
   { runtime, owner }: Access,
-  { after, follow, signal }: FeedOptions,
+  { after: sealed, follow, signal }: FeedOptions,
 ): AsyncGenerator<LogEvent> {
+  const after = sealed === undefined ? undefined : unsealCursor(runtime.log, sealed);
   const streams = new LRUCache<string, Stream>({ max: 1024 });
   const end = ending(runtime, signal);
   for await (const event of follow ? followFeed(runtime.log, after, end) : storedEvents(runtime, after)) {
     if (follow ? end.aborted : signal?.aborted) return;
     const stream = streams.get(event.stream) ?? (await runtime.call(() => runtime.log.stream(event.stream)));
     streams.set(event.stream, stream);
-    if (stream && isVisible(stream, owner)) yield logEvent(stream, event);
+    if (stream && isVisible(stream, owner)) yield logEvent(stream, event, sealCursor(runtime.log, event.cursor));
   }
 }
 
@@ -77,7 +80,7 @@ export function grantsAccess({ kind }: { kind: string }): boolean {
 
 /** The cursor behind which only new events come. */
 export function feedEnd({ runtime }: Access): Promise<Cursor> {
-  return runtime.call(() => runtime.log.feedEnd());
+  return runtime.call(async () => sealCursor(runtime.log, await runtime.log.feedEnd()));
 }
 
 export async function* readChatEvents(

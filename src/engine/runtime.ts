@@ -75,7 +75,7 @@ export class Runtime {
     this.views = new Views(log, saved);
     this.assets = new AssetCache(log, this.views.assets);
     this.owners = new OwnerStreams(log, this.clock);
-    this.pipeline = new Pipeline(log, saved, this.views.all);
+    this.pipeline = new Pipeline(log, saved, this.views.all, { eager: options.log === undefined });
     this.erased$ = this.pipeline.erased$;
     this.erased$.subscribe(() => this.#forget());
     setMaxListeners(0, this.#closing.signal);

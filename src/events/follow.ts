@@ -3,8 +3,6 @@ import { hasCode } from "../domain/errors.js";
 import type { Cursor, EventLog, FeedEvent } from "./log.js";
 
 const pageSize = 512;
-// File watching misses commits by other processes, so the feed is polled.
-const pollMs = 50;
 
 /** Catches up, then follows live until aborted. It reads only when asked, so a slow reader holds one page. */
 export async function* followFeed(
@@ -20,7 +18,7 @@ export async function* followFeed(
     wake();
   };
   const commits = log.committed$.subscribe(notice);
-  const poll = setInterval(notice, pollMs);
+  const poll = setInterval(notice, log.pollMs);
   signal.addEventListener("abort", notice);
   try {
     while (!signal.aborted) {

@@ -34,8 +34,12 @@ export async function commit<T>(file: RootDatabase, write: () => T): Promise<T> 
   }
 }
 
+export function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
 export function freeBytes(folder: string): number {
-  const { bavail, bsize } = statfsSync(folder);
+  const { bavail, bsize } = statfsSync(nearestExisting(folder));
   return bavail * bsize;
 }
 

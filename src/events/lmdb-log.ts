@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import type { RootDatabase } from "lmdb";
 import { Subject } from "rxjs";
 import { decodeEvent, encodeEvent } from "./event-record.js";
@@ -25,6 +26,9 @@ import type { Stream } from "./stream.js";
 /** The log of one machine. Any number of processes may have it open. */
 export class LmdbLog implements EventLog {
   readonly committed$ = new Subject<void>();
+  /** File watching misses commits by other processes, so only polling finds those. */
+  readonly pollMs = 50;
+  readonly secret: Buffer;
   readonly path: string;
   readonly #file: RootDatabase;
   readonly #tables: LogTables;
@@ -32,8 +36,11 @@ export class LmdbLog implements EventLog {
   static async create(path: string): Promise<void> {
     const file = openLmdbFile(path);
     try {
-      const { meta } = openTables(file);
-      await commit(file, () => meta.putSync("format", formatVersion));
+      const { meta, secrets } = openTables(file);
+      await commit(file, () => {
+        meta.putSync("format", formatVersion);
+        secrets.putSync("cursors", randomBytes(16));
+      });
     } finally {
       await file.close();
     }
@@ -55,6 +62,7 @@ export class LmdbLog implements EventLog {
     this.path = path;
     this.#file = file;
     this.#tables = openTables(file);
+    this.secret = this.#tables.secrets.get("cursors") as Buffer;
   }
 
   async append(writes: readonly StreamWrite[], { time, idempotencyKey }: AppendOptions): Promise<number> {
@@ -104,6 +112,10 @@ export class LmdbLog implements EventLog {
   async receipts(stream: string): Promise<Receipt[]> {
     const entries = this.#fresh().receipts.getRange(withPrefix(stream));
     return [...entries.map(({ key, value }) => ({ key: JSON.parse(key[1]) as string, version: value }))];
+  }
+
+  inCommand<T>(_stream: string, command: () => Promise<T>): Promise<T> {
+    return command();
   }
 
   async heads(streams: readonly string[]): Promise<number[]> {

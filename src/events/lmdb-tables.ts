@@ -9,6 +9,7 @@ export const formatVersion = 1;
 /** What a log file holds. */
 export interface LogTables {
   meta: Database<number, "format" | "position">;
+  secrets: Database<Buffer, "cursors">;
   /** By position in the feed. Appending at one end keeps its pages full. */
   events: Database<Buffer, number>;
   positions: Database<number, [stream: string, version: number]>;
@@ -24,6 +25,7 @@ export interface LogTables {
 export function openTables(file: RootDatabase): LogTables {
   return {
     meta: file.openDB({ name: "meta" }),
+    secrets: file.openDB({ name: "secrets", encoding: "binary" }),
     events: file.openDB({ name: "events", encoding: "binary" }),
     positions: file.openDB({ name: "positions" }),
     heads: file.openDB({ name: "heads" }),

@@ -58,6 +58,10 @@ export interface StreamQuery {
 export interface EventLog {
   /** Emits when there may be new events. It is a hint: readers poll as well. */
   readonly committed$: Observable<void>;
+  /** How long a follower waits for a hint before it looks for itself. */
+  readonly pollMs: number;
+  /** 16 random bytes that were made with the log, and that seal its cursors. */
+  readonly secret: Buffer;
 
   /**
    * All or nothing; resolves with the first stream's new version once it is on disk.
@@ -68,6 +72,8 @@ export interface EventLog {
   recall(stream: string, idempotencyKey: string): Promise<number | undefined>;
   receipts(stream: string): Promise<Receipt[]>;
 
+  /** Until it appends, the command may be given heads and names as they were at any moment since it began. */
+  inCommand<T>(stream: string, command: () => Promise<T>): Promise<T>;
   /** Each stream's latest version; 0 when there is no such stream. */
   heads(streams: readonly string[]): Promise<number[]>;
   /** Versions `from` to `to`, both included. A missing one is an error, never a shorter list. */
@@ -79,7 +85,7 @@ export interface EventLog {
   /** The streams of every kind, or one owner's, by id and at one moment: no append is in it by half. */
   inventory(owner?: string): Promise<StreamHead[]>;
 
-  /** The events behind the cursor, or from the start. Paging through never skips one. */
+  /** The events behind the cursor, or from the start. Paging through never skips one, but the newest may come late. */
   feed(after: Cursor | undefined, limit: number): Promise<FeedEvent[]>;
   feedEnd(): Promise<Cursor>;
   countAfter(cursor: Cursor | undefined): Promise<number>;

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { AssetKind, Assets } from "../domain/asset.js";
+import { countUse } from "../domain/cache-use.js";
 import { patched } from "../domain/stored-write.js";
 import { type EventLog, readPages } from "../events/log.js";
 import { assetTable } from "./asset-versions.js";
@@ -25,6 +26,7 @@ export class AssetCache {
   async value<Kind extends AssetKind>(kind: Kind, stream: string, version: number): Promise<Assets[Kind]> {
     const key = `${stream}@${version}`;
     let value = this.#values.get(key);
+    countUse("assets", value !== undefined);
     if (!value) {
       const folded = await this.#fold(kind, stream, version);
       value = this.#values.get(key) ?? folded;

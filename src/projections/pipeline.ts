@@ -24,20 +24,22 @@ export class Pipeline {
   readonly #log: EventLog;
   readonly #saved: ViewStore;
   readonly #projectors: readonly Projector[];
+  readonly #eager: boolean;
   readonly #errors = new Map<Projector, string>();
   readonly #closing = new AbortController();
   readonly #ended: Promise<unknown>;
   /** Another process may have dropped the rows already, but not this one's memory. */
   #tombstonesForgotten: number;
 
-  /** With no projectors, a stream's views are made only when it is asked for. */
-  constructor(log: EventLog, saved: ViewStore, projectors: readonly Projector[]) {
+  /** Unless `eager`, a stream's views are made only when it is asked for, so none is ever waiting. */
+  constructor(log: EventLog, saved: ViewStore, projectors: readonly Projector[], { eager = true } = {}) {
+    this.#eager = eager;
     this.#log = log;
     this.#saved = saved;
     this.#projectors = projectors;
     this.#tombstonesForgotten = this.#tombstonesDropped();
     const loops$ = merge(
-      this.#loop(() => this.#projectPage()),
+      eager ? this.#loop(() => this.#projectPage()) : EMPTY,
       this.#loop(() => this.clearErased()),
     );
     this.#ended = lastValueFrom(loops$, { defaultValue: undefined });
@@ -46,7 +48,7 @@ export class Pipeline {
   async status(): Promise<ProjectionStatus[]> {
     const statuses = new Map<Projector, ProjectionStatus>();
     for (const [cursor, projectors] of this.#byCursor()) {
-      const lag = await this.#log.countAfter(cursor);
+      const lag = this.#eager ? await this.#log.countAfter(cursor) : 0;
       for (const projector of projectors) {
         const { name, version } = projector.projection;
         statuses.set(projector, { name, version, lag, error: this.#errors.get(projector) });

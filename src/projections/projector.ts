@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { countUse } from "../domain/cache-use.js";
 import { hasCode } from "../domain/errors.js";
 import { type EventLog, type FeedEvent, readPages } from "../events/log.js";
 import { kindOfStream } from "../events/stream.js";
@@ -22,6 +23,7 @@ export class Projector {
 
   async at(stream: string, version: number): Promise<View> {
     const known = this.#recent.get(stream);
+    countUse("views", known !== undefined);
     if (known?.version === version) return known;
     if (!known) await this.#discardIfAhead(stream, version);
     const near = known && known.version < version && version - known.version <= this.projection.checkpointEvery;

@@ -1,6 +1,7 @@
 import { map } from "rxjs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { testEngine } from "../support/engine.js";
+import { collected } from "./operations/stores.js";
 
 function fail(): never {
   throw new Error("A bug in the host.");
@@ -41,4 +42,16 @@ test("nothing piles up for a subscriber that lags: it is handed one event at a t
   expect(versions).toEqual([1]);
   release();
   await vi.waitFor(() => expect(versions).toEqual(Array.from({ length: 600 }, (_, index) => index + 1)), 10_000);
+});
+
+test("an owner's cursors show nothing of how much others write, and no other log takes them", async () => {
+  const [engine, another] = [await testEngine(), await testEngine()];
+  const chat = await engine.as("ann").chats.create();
+  const busy = await engine.as("bob").chats.create();
+  for (let count = 0; count < 10; count++) await busy.addMessage({ text: "Hello" });
+  await chat.addMessage({ text: "Hello" });
+  const [first, second] = await collected(engine.as("ann").events());
+  for (const event of [first, second]) expect(event?.cursor).toMatch(/^[0-9a-f]{64}$/);
+  expect(await collected(engine.as("ann").events({ after: first?.cursor }))).toEqual([second]);
+  await expect(collected(another.events({ after: first?.cursor }))).rejects.toMatchObject({ code: "invalid_argument" });
 });

@@ -30,7 +30,7 @@ async function backup(run: Invocation, destination: string, { yes }: { yes?: boo
 
 async function restore(run: Invocation, source: string, { yes }: { yes?: boolean }): Promise<void> {
   const options = await wholeStoreOptions(run);
-  if ("log" in options)
+  if (options.log !== undefined)
     throw new Error('Restore into a data directory, without --log; then "migrate" it to the database.');
   const { dataDir } = options;
   const { restoreBackup } = await import("../../index.js");

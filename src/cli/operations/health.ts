@@ -1,7 +1,7 @@
 import type { Cli } from "../cli.js";
 import type { Invocation } from "../invocation.js";
 import { oneLine, table } from "../terminal.js";
-import { countsText, wholeStore, wholeStoreOptions } from "./whole-store.js";
+import { countsText, resumable, wholeStore, wholeStoreOptions } from "./whole-store.js";
 
 export function addHealthCommands(cli: Cli): void {
   cli.command("verify", "check every event, and every view against a fresh fold", "verify").action(cli.action(verify));
@@ -28,12 +28,7 @@ async function verify(run: Invocation): Promise<void> {
 
 async function rebuild(run: Invocation, projection: string | undefined): Promise<void> {
   const operations = await wholeStore(run);
-  const bar = await run.progress("Rebuilding");
-  const signal = run.interruption();
-  const rebuilt = await operations.rebuild({ projection, signal, onProgress: bar.update }).catch((error: unknown) => {
-    throw signal.aborted ? new Error("Interrupted. Run the same command to go on from here.") : error;
-  });
-  bar.stop();
+  const rebuilt = await resumable(run, "Rebuilding", (options) => operations.rebuild({ projection, ...options }));
   const names = rebuilt.projections.join(", ");
   await run.show(
     rebuilt,

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import type { Cli } from "../cli.js";
 import type { Invocation } from "../invocation.js";
 import { oneLine } from "../terminal.js";
-import { countsText, existingEngine, wholeStoreOptions } from "./whole-store.js";
+import { countsText, existingEngine, resumable, wholeStore, wholeStoreOptions } from "./whole-store.js";
 
 export function addTransferCommands(cli: Cli): void {
   cli
@@ -20,6 +20,14 @@ export function addTransferCommands(cli: Cli): void {
   cli
     .command("log import <file>", 'add the events of an export; "-" reads standard input', "log import chat.jsonl")
     .action(cli.action(importLog));
+  cli
+    .command(
+      "migrate",
+      "copy the log to PostgreSQL or back, and verify it; it resumes if interrupted",
+      "migrate --to postgres://lorelog@db/lorelog",
+    )
+    .requiredOption("--to <url or dir>", "a PostgreSQL URL, or a data directory")
+    .action(cli.action(migrate));
 }
 
 async function exportLog(
@@ -66,5 +74,17 @@ async function importLog(run: Invocation, file: string): Promise<void> {
   bar.stop();
   await run.show(imported, () =>
     imported.events === 0 ? "All of it was here already." : `Imported ${countsText(imported)}.`,
+  );
+}
+
+async function migrate(run: Invocation, { to }: { to: string }): Promise<void> {
+  const operations = await wholeStore(run);
+  const migration = await resumable(run, "Migrating", (options) => operations.migrate(to, options));
+  const next = migration.complete
+    ? "The old log is unchanged, and later purges will not reach it: delete it once you have switched."
+    : "The log was written to meanwhile. Stop its writers, and run this again to copy the rest.";
+  await run.show(
+    migration,
+    () => `Verified ${countsText(migration)}, of which this run copied ${migration.copied}.\n${next}`,
   );
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Engine, EngineOptions } from "../../index.js";
+import type { Engine, EngineOptions, OnProgress } from "../../index.js";
 import type { Invocation } from "../invocation.js";
 
 /** For a command that concerns all owners at once. */
@@ -11,7 +11,7 @@ export function wholeStoreOptions(run: Invocation): Promise<EngineOptions> {
 /** Opening makes a data directory, so a mistyped path would pass for an empty store. */
 export async function existingEngine(run: Invocation): Promise<Engine> {
   const options = await run.engineOptions();
-  if ("log" in options || existsSync(options.dataDir)) return run.engine();
+  if (options.log !== undefined || existsSync(options.dataDir)) return run.engine();
   throw new Error(`There is no data directory at ${options.dataDir}. Name it with --data-dir.`);
 }
 
@@ -41,5 +41,22 @@ export async function askingToOverwrite<T>(
     if ((error as { code?: string }).code !== "data_exists") throw error;
     await run.confirm(question, false);
     return attempt(true);
+  }
+}
+
+/** Work with a progress bar that Ctrl-C stops at a place from which it can go on. */
+export async function resumable<T>(
+  run: Invocation,
+  label: string,
+  work: (options: { signal: AbortSignal; onProgress: OnProgress }) => Promise<T>,
+): Promise<T> {
+  const bar = await run.progress(label);
+  const signal = run.interruption();
+  try {
+    return await work({ signal, onProgress: bar.update });
+  } catch (error) {
+    throw signal.aborted ? new Error("Interrupted. Run the same command to go on from here.") : error;
+  } finally {
+    bar.stop();
   }
 }

@@ -22,7 +22,7 @@ export interface Compaction {
 
 /** Writes the data directory's files afresh, so that nothing erased is left in them. It needs the directory to itself. */
 export async function compactDataDir(options: { dataDir: string; onProgress?: OnProgress }): Promise<Compaction> {
-  requireData(options);
+  requireData({ dataDir: options.dataDir });
   const directory = await DataDirectory.open(options.dataDir, { alone: true });
   try {
     const bytesBefore = await bytesIn(directory.path);

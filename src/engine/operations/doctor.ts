@@ -1,15 +1,15 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, existsSync, readdirSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../domain/errors.js";
 import { logFileName } from "../../events/data-directory.js";
-import { freeBytes } from "../../events/lmdb-file.js";
+import { freeBytes, nearestExisting } from "../../events/lmdb-file.js";
 import { formatVersion } from "../../events/lmdb-tables.js";
 import { Sandbox } from "../../workers/sandbox.js";
 import type { EngineOptions } from "../runtime.js";
-import { holdsFiles, openStorage } from "./storage.js";
+import { holdsFiles, openDatabaseLog, openStorage } from "./storage.js";
 
 export interface Finding {
   check: string;
@@ -22,7 +22,7 @@ type Result = string | { warning: string };
 const leastFreeBytes = 16 * 2 ** 20;
 
 /** Checks what an engine with these options needs. It makes no data directory, and one failed check stops no other. */
-export async function diagnose(options: Pick<EngineOptions, "dataDir" | "sandbox">): Promise<Finding[]> {
+export async function diagnose(options: Pick<EngineOptions, "dataDir" | "log" | "sandbox">): Promise<Finding[]> {
   const dataDir = resolve(options.dataDir);
   const checks: Record<string, () => Result | Promise<Result>> = {
     node: nodeVersion,
@@ -69,12 +69,8 @@ async function nativeModules(): Promise<Result> {
   return `${names.join(" and ")} load`;
 }
 
-function nearestExisting(path: string): string {
-  return existsSync(path) ? path : nearestExisting(dirname(path));
-}
-
 function freeSpace(dataDir: string): Result {
-  const free = freeBytes(nearestExisting(dataDir));
+  const free = freeBytes(dataDir);
   const detail = `${Math.floor(free / 2 ** 20).toLocaleString("en")} MiB free`;
   if (free < leastFreeBytes) throw new Error(`Only ${detail}. Make room before writes fail.`);
   const logBytes = statSync(join(dataDir, logFileName), { throwIfNoEntry: false })?.size ?? 0;
@@ -92,7 +88,14 @@ function permissions(dataDir: string): Result {
   return open ? { warning: `Other users can look into ${dataDir}. Run "chmod 700" on it.` } : `${dataDir} is writable`;
 }
 
-async function format(options: Pick<EngineOptions, "dataDir">): Promise<Result> {
+async function format(options: Pick<EngineOptions, "dataDir" | "log">): Promise<Result> {
+  if (options.log !== undefined) {
+    await (await openDatabaseLog(options.log)).close();
+    const local = join(options.dataDir, logFileName);
+    if (existsSync(local))
+      return { warning: `The log is in PostgreSQL, and purges do not reach the old one, ${local}.` };
+    return `version ${(await import("../../events/postgres/schema.js")).schemaFormat}, in PostgreSQL`;
+  }
   if (!holdsFiles(options.dataDir)) return "no data yet";
   await (await openStorage(options)).close();
   return `version ${formatVersion}`;

@@ -21,11 +21,19 @@ export async function wholeStream(log: EventLog, stream: string): Promise<Record
   return pages.flat();
 }
 
-/** Adds to an owner's stream what it has no word of: assets, stacks, personas, variables. What it has stands. */
-export function mergeLibrary(log: EventLog, stream: Stream, incoming: readonly RecordedEvent[]): Promise<number> {
+/**
+ * Adds to an owner's stream what it has no word of: assets, stacks, personas, variables. What it has stands,
+ * but for its word of the assets that were just `updated`.
+ */
+export function mergeLibrary(
+  log: EventLog,
+  stream: Stream,
+  incoming: readonly RecordedEvent[],
+  updated: ReadonlySet<string>,
+): Promise<number> {
   return retryingConflicts(async () => {
     const held = await wholeStream(log, stream.id);
-    const subjects = new Set(held.map(subjectOf));
+    const subjects = new Set(held.map(subjectOf).filter((subject) => !updated.has(subject)));
     const keys = new Set(held.flatMap((event) => writesOf(event).map(({ key }) => key)));
     const events: RecordedEvent[] = [];
     const versions = new Map<number | undefined, number>();

@@ -63,9 +63,12 @@ async function importStaged(
     if (version)
       throw diverged(transfer.target, version, "Nothing was imported. Purge it, or use another data directory.");
   }
+  const updated = new Set(
+    copied.filter(({ source, present }) => source.version > present).map(({ target }) => target.id),
+  );
   let events = await copyStreams(staged, log, copied, { rewrite, onProgress });
   for (const { source, target } of placed.filter(({ merged }) => merged)) {
-    events += await mergeLibrary(log, target, (await wholeStream(staged, source.stream.id)).map(rewrite));
+    events += await mergeLibrary(log, target, (await wholeStream(staged, source.stream.id)).map(rewrite), updated);
   }
   return { streams: placed.length, events };
 }

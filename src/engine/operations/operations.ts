@@ -17,6 +17,7 @@ import type { Lines } from "./export-reader.js";
 import { ExportSelection } from "./export-selection.js";
 import { exportLines } from "./log-export.js";
 import { importLog, type LogImport } from "./log-import.js";
+import { type Migration, type MigrationOptions, migrate } from "./migration.js";
 import { inCopyOrder } from "./stream-copy.js";
 import type { DataCheck } from "./verification.js";
 import { verifyApart } from "./verifier.js";
@@ -95,6 +96,11 @@ export class Operations {
     return this.#runtime.call(() =>
       importLog(this.#runtime, typeof lines === "string" ? lines.split("\n") : lines, options.onProgress),
     );
+  }
+
+  /** Copies the log to a PostgreSQL URL or a data directory, and reads it back. Run again, it copies what is missing. */
+  migrate(to: string, options: MigrationOptions = {}): Promise<Migration> {
+    return this.#runtime.call(async () => migrate(this.#runtime.log, parseArgument(pathSchema, to, "to"), options));
   }
 
   /** Removes events and views for good; forks stay. Their bytes leave the files at the next `compactDataDir`. */

@@ -46,5 +46,5 @@ export async function verifyDataDir({
   ...options
 }: StorageOptions & { onProgress?: OnProgress }): Promise<DataCheck> {
   requireData(options);
-  return verifyApart({ dataDir: options.dataDir }, onProgress);
+  return verifyApart({ dataDir: options.dataDir, log: options.log }, onProgress);
 }

@@ -40,16 +40,19 @@ test.each([{ owner: "ann" }, { chat: "anns" }])(
   },
 );
 
-test.each(["mine", "layer--100001"])("a chat on the stack %s takes the stack and its layers along", async (stack) => {
-  const engine = await testEngine();
-  await engine.presets.import(presetFile("From the layer."), { id: "layer" });
-  await engine.stacks.create({ id: "mine", name: "Mine", parts: [{ layer: "layer", scope: "100001" }] });
-  const chat = await engine.chats.create({ id: "a", owner: "ann", stack });
-  const copy = await testEngine();
-  await copy.operations.importLog(engine.operations.exportLog({ chat: "a" }));
-  expect(await promptTexts(chat)).toContain("From the layer.");
-  expect(await promptTexts(await copy.chats.get("a"))).toEqual(await promptTexts(chat));
-});
+test.each(["mine", "layer--character-100001"])(
+  "a chat on the stack %s takes the stack and its layers along",
+  async (stack) => {
+    const engine = await testEngine();
+    await engine.presets.import(presetFile("From the layer."), { id: "layer" });
+    await engine.stacks.create({ id: "mine", name: "Mine", parts: [{ layer: "layer", scope: "100001" }] });
+    const chat = await engine.chats.create({ id: "a", owner: "ann", stack });
+    const copy = await testEngine();
+    await copy.operations.importLog(engine.operations.exportLog({ chat: "a" }));
+    expect(await promptTexts(chat)).toContain("From the layer.");
+    expect(await promptTexts(await copy.chats.get("a"))).toEqual(await promptTexts(chat));
+  },
+);
 
 test("text that looks like a reference pulls in nothing of another owner", async () => {
   const { engine, anns } = await filledStore();

@@ -1,0 +1,64 @@
+import type pg from "pg";
+import { auditTime, defer, exhaustMap, merge, type Observable, Subject, type Subscription } from "rxjs";
+import type { Database } from "./database.js";
+
+const channel = "lorelog";
+const announceMs = 25;
+
+/**
+ * Tells other nodes that there are new events. A NOTIFY inside the append would make all commits queue for one lock, so
+ * it follows on a connection of its own, and stands for many. One that is lost costs time only: readers poll as well.
+ */
+export class CommitHints {
+  readonly committed$: Observable<void>;
+  readonly #database: Database;
+  readonly #own$ = new Subject<void>();
+  readonly #heard$ = new Subject<void>();
+  readonly #announcing: Subscription;
+  #client: Promise<pg.Client | undefined> | undefined;
+
+  constructor(database: Database) {
+    this.#database = database;
+    this.committed$ = defer(() => {
+      this.listen();
+      return merge(this.#own$, this.#heard$);
+    });
+    const announce = async () => (await this.#connected())?.query(`notify ${channel}`).catch(() => {});
+    this.#announcing = this.#own$.pipe(auditTime(announceMs), exhaustMap(announce)).subscribe();
+  }
+
+  committed(): void {
+    this.#own$.next();
+  }
+
+  /** Connects, or connects again after a break. */
+  listen(): void {
+    void this.#connected();
+  }
+
+  async close(): Promise<void> {
+    this.#announcing.unsubscribe();
+    this.#own$.complete();
+    this.#heard$.complete();
+    const client = this.#client;
+    this.#client = Promise.resolve(undefined);
+    await (await client)?.end();
+  }
+
+  #connected(): Promise<pg.Client | undefined> {
+    if (this.#client) return this.#client;
+    const client = this.#database.newClient();
+    const drop = () => {
+      if (this.#client === connecting) this.#client = undefined;
+      client.end().catch(() => {});
+      return undefined;
+    };
+    client.on("error", drop).on("notification", () => this.#heard$.next());
+    const connecting: Promise<pg.Client | undefined> = client
+      .connect()
+      .then(() => client.query(`listen ${channel}`))
+      .then(() => client, drop);
+    this.#client = connecting;
+    return connecting;
+  }
+}

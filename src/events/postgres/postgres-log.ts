@@ -1,0 +1,225 @@
+import { randomInt } from "node:crypto";
+import type { Observable } from "rxjs";
+import {
+  type AppendOptions,
+  aliasTaken,
+  type Cursor,
+  type EventLog,
+  type FeedEvent,
+  foreignCursor,
+  missingEvent,
+  type Receipt,
+  type RecordedEvent,
+  type StreamHead,
+  type StreamQuery,
+  type StreamWrite,
+  type Tombstone,
+  versionConflict,
+} from "../log.js";
+import type { Stream } from "../stream.js";
+import { CommitHints } from "./commit-hints.js";
+import { Database } from "./database.js";
+import { type EventRow, eventOf, nameFrom, rowOf, storedName } from "./event-row.js";
+import { RecentEvents } from "./recent-events.js";
+import { faults, type Meta, prepareSchema } from "./schema.js";
+import { statements, streamsBy } from "./statements.js";
+import { headOf, StreamLookup, type StreamRow } from "./stream-lookup.js";
+
+/** The log of any number of machines. PostgreSQL does all the coordinating. */
+export class PostgresLog implements EventLog {
+  /** Random, and made with the schema. */
+  readonly id: string;
+  readonly secret: Buffer;
+  readonly committed$: Observable<void>;
+  readonly pollMs = 500;
+  readonly #database: Database;
+  readonly #hints: CommitHints;
+  readonly #lookup: StreamLookup;
+  readonly #recent: RecentEvents;
+  /** Followers that stand at the same place share one query. */
+  readonly #pages = new Map<string, Promise<(EventRow & { cursor: Cursor })[]>>();
+  #findingEnd: Promise<unknown> | undefined;
+
+  /** With `recentBytes: 0`, every read goes to the database. */
+  static async open(url: string, { recentBytes = 32 * 2 ** 20 } = {}): Promise<PostgresLog> {
+    const database = new Database(url);
+    try {
+      return new PostgresLog(database, await prepareSchema(database), new RecentEvents(recentBytes));
+    } catch (error) {
+      await database.close();
+      throw error;
+    }
+  }
+
+  private constructor(database: Database, { id, secret }: Meta, recent: RecentEvents) {
+    this.id = id;
+    this.secret = secret;
+    this.#database = database;
+    this.#recent = recent;
+    this.#hints = new CommitHints(database);
+    this.#lookup = new StreamLookup(database);
+    this.committed$ = this.#hints.committed$;
+  }
+
+  async append(writes: readonly StreamWrite[], { time, idempotencyKey }: AppendOptions): Promise<number> {
+    // Whoever asked for the feed's end before this call must find these events behind it.
+    await this.#findingEnd;
+    this.#lookup.endCommand();
+    const rows = writes.flatMap(({ stream, expected, events }) =>
+      events.map((event, index) =>
+        rowOf(stream.id, expected === "any" ? 0 : expected + index + 1, event.time ?? time, event),
+      ),
+    );
+    const receipts = writes.flatMap(({ stream, receipts = [] }) => receipts.map((receipt) => ({ ...receipt, stream })));
+    const values = [
+      randomInt(2 ** 47),
+      idempotencyKey === undefined ? null : storedName(idempotencyKey),
+      ...(["id", "kind", "owner", "alias"] as const).map((field) =>
+        writes.map(({ stream }) => storedName(stream[field])),
+      ),
+      writes.map(({ expected }) => (expected === "any" ? null : Math.min(expected, largestVersion))),
+      writes.map(({ events }) => events.length),
+      ...(["time", "type", "schema", "checksum", "data"] as const).map((column) => rows.map((row) => row[column])),
+      receipts.map(({ stream }) => stream.id),
+      receipts.map(({ key }) => storedName(key)),
+      receipts.map(({ version }) => version),
+    ];
+    const [answer] = await this.#database
+      .query<{ version: number }>(statements.append, values)
+      .catch((error: unknown) => {
+        throw appendFault(error, writes);
+      });
+    // With a key, the events that were stored may be an earlier append's.
+    if (idempotencyKey === undefined) this.#recent.add(rows.filter(({ version }) => version > 0));
+    this.#hints.committed();
+    return answer?.version ?? 0;
+  }
+
+  async recall(stream: string, idempotencyKey: string): Promise<number | undefined> {
+    const [receipt] = await this.#database.query<Receipt>(statements.recall, [stream, storedName(idempotencyKey)]);
+    return receipt?.version;
+  }
+
+  async receipts(stream: string): Promise<Receipt[]> {
+    const rows = await this.#database.query<Receipt>(statements.receipts, [stream]);
+    return rows.map(({ key, version }) => ({ key: nameFrom(key), version }));
+  }
+
+  inCommand<T>(stream: string, command: () => Promise<T>): Promise<T> {
+    return this.#lookup.inCommand(stream, command);
+  }
+
+  async heads(streams: readonly string[]): Promise<number[]> {
+    return (await this.#lookup.find(streams)).map((head) => head?.version ?? 0);
+  }
+
+  read(stream: string, from: number, to: number): Promise<RecordedEvent[]> {
+    return this.pick(
+      stream,
+      Array.from({ length: Math.max(0, to - from + 1) }, (_, index) => from + index),
+    );
+  }
+
+  async pick(stream: string, versions: readonly number[]): Promise<RecordedEvent[]> {
+    const rows = new Map(versions.map((version) => [version, this.#recent.get(stream, version)]));
+    const missing = [...rows.keys()].filter((version) => !rows.get(version));
+    if (missing.length > 0) {
+      const fetched = await this.#database.query<EventRow>(statements.pick, [stream, missing]);
+      for (const row of fetched) rows.set(row.version, row);
+      this.#recent.add(fetched);
+    }
+    const absent = missing.find((version) => !rows.get(version));
+    if (absent === undefined) return versions.map((version) => eventOf(rows.get(version) as EventRow));
+    this.#lookup.endCommand();
+    throw missingEvent(stream, absent, (await this.stream(stream)) !== undefined);
+  }
+
+  async stream(id: string): Promise<Stream | undefined> {
+    return (await this.#lookup.find([id]))[0]?.stream;
+  }
+
+  async streams({ kind, owner, alias }: StreamQuery): Promise<Stream[]> {
+    const exact = owner !== undefined && alias !== undefined;
+    const heads = await (exact
+      ? this.#lookup.find([{ kind, owner, alias }])
+      : this.#list("owner, alias", [kind, owner, alias]));
+    return heads.flatMap((head) => head?.stream ?? []);
+  }
+
+  inventory(owner?: string): Promise<StreamHead[]> {
+    return this.#list("id", [undefined, owner, undefined]);
+  }
+
+  async #list(order: Parameters<typeof streamsBy>[0], names: (string | undefined)[]): Promise<StreamHead[]> {
+    const values = names.map((name) => (name === undefined ? null : storedName(name)));
+    return (await this.#database.query<StreamRow>(streamsBy(order), values)).map(headOf);
+  }
+
+  /** An event appears once every transaction that began before it has ended. */
+  async feed(after: Cursor | undefined, limit: number): Promise<FeedEvent[]> {
+    const key = `${after} ${limit}`;
+    let page = this.#pages.get(key);
+    if (!page) {
+      page = this.#database.query(statements.feed, [...placeOf(after), limit]);
+      this.#pages.set(key, page);
+      // A caller who comes later may have been woken by a commit that this query does not see.
+      process.nextTick(() => this.#pages.delete(key));
+    }
+    const rows = await page;
+    this.#hints.listen();
+    return rows.map((row) => Object.assign(eventOf(row), { cursor: row.cursor }));
+  }
+
+  async feedEnd(): Promise<Cursor> {
+    const finding = this.#database.query<{ cursor: Cursor }>(statements.feedEnd);
+    this.#findingEnd = Promise.allSettled([this.#findingEnd, finding]).then(() => undefined);
+    return (await finding)[0]?.cursor as Cursor;
+  }
+
+  async countAfter(cursor: Cursor | undefined): Promise<number> {
+    return (await this.#database.query<{ count: number }>(statements.countAfter, placeOf(cursor)))[0]?.count ?? 0;
+  }
+
+  async erase(tombstones: readonly Tombstone[]): Promise<void> {
+    await this.#database.query(statements.erase, [
+      tombstones.map(({ stream }) => stream),
+      tombstones.map(({ time }) => time),
+    ]);
+    this.#forget();
+  }
+
+  async tombstones(skipped: number): Promise<Tombstone[]> {
+    const tombstones = await this.#database.query<Tombstone>(statements.tombstones, [skipped]);
+    if (tombstones.length > 0) this.#forget();
+    return tombstones;
+  }
+
+  async audit(): Promise<string[]> {
+    const rows = await this.#database.query<{ id: string; version: number; count: number }>(statements.audit);
+    return rows.map(({ id, version, count }) => `The stream ${id} is at version ${version}, but has ${count} events.`);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#hints.close(), this.#database.close()]);
+  }
+
+  #forget(): void {
+    this.#recent.clear();
+    this.#lookup.forget();
+  }
+}
+
+const largestVersion = 2 ** 31 - 1;
+
+function placeOf(cursor: Cursor = "0-0"): string[] {
+  if (!/^\d{1,18}-\d{1,18}$/.test(cursor)) throw foreignCursor(cursor);
+  return cursor.split("-");
+}
+
+function appendFault(error: unknown, writes: readonly StreamWrite[]): unknown {
+  const { code, detail = "" } = error as { code?: string; detail?: string };
+  const [number = 0, actual = 0] = detail.split(" ").map(Number);
+  const write = writes[number - 1];
+  if (!write) return error;
+  return code === faults.aliasTaken ? aliasTaken(write.stream) : versionConflict(write.stream, write.expected, actual);
+}

@@ -1,0 +1,55 @@
+import type { Statement } from "./database.js";
+import { eventColumns } from "./event-row.js";
+import { horizon } from "./schema.js";
+
+const streamColumns = "id, kind, owner, alias, version";
+const behindCursor = "from lorelog.events where (place, position) > ($1, $2)";
+
+const unnamed = {
+  append: {
+    text: "select lorelog.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) as version",
+    writes: true,
+  },
+  erase: { text: "select lorelog.erase($1, $2)", writes: true, slow: true },
+  recall: { text: "select version from lorelog.receipts where stream = $1 and key = $2" },
+  receipts: { text: "select key, version from lorelog.receipts where stream = $1 order by key" },
+  /** Streams by id, and by exact name. */
+  lookUp: {
+    text: `select ${streamColumns} from lorelog.streams where id = any($1)
+      union all select found.* from unnest($2::text[], $3::text[], $4::text[]) as sought (kind, owner, alias), lateral (
+        select ${streamColumns} from lorelog.streams
+        where owner = sought.owner and kind = sought.kind and alias = sought.alias limit 1) as found`,
+  },
+  pick: { text: `select ${eventColumns} from lorelog.events where stream = $1 and version = any($2)` },
+  feed: {
+    text: `select ${eventColumns}, place || '-' || position as cursor ${behindCursor} and place < ${horizon}
+      order by place, position limit $3`,
+  },
+  feedEnd: { text: `select ${horizon} || '-0' as cursor` },
+  countAfter: { text: `select count(*)::float8 as count ${behindCursor}`, slow: true },
+  tombstones: { text: "select stream, time from lorelog.tombstones where number > $1 order by number" },
+  audit: {
+    text: `select coalesce(id, stream) as id, coalesce(version, 0) as version, coalesce(count, 0) as count
+      from lorelog.streams full join (select stream, count(*)::int from lorelog.events group by stream) as held on stream = id
+      where version is distinct from count limit 100`,
+    slow: true,
+  },
+} satisfies Record<string, Statement>;
+
+export const statements = Object.fromEntries(
+  Object.entries(unnamed).map(([name, statement]): [string, Statement] => [
+    name,
+    { ...statement, name: `lorelog ${name}` },
+  ]),
+) as Record<keyof typeof unnamed, Statement>;
+
+/** Not prepared, so that it is planned for the conditions that are given. */
+export function streamsBy(order: "id" | "owner, alias"): Statement {
+  const given = ["kind", "owner", "alias"].map(
+    (column, index) => `($${index + 1}::text is null or ${column} = $${index + 1})`,
+  );
+  return {
+    text: `select ${streamColumns} from lorelog.streams where ${given.join(" and ")} order by ${order}`,
+    slow: order === "id",
+  };
+}
