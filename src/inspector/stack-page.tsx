@@ -6,9 +6,9 @@ import { Table } from "./table.js";
 import { count } from "./wording.js";
 
 const cacheMeanings = {
-  warm: "Its compiled form is up to date.",
-  stale: "A layer changed since it was compiled. Its next use compiles it again.",
-  cold: "It has no compiled form. Its next use makes one.",
+  warm: "Its compiled form was up to date.",
+  stale: "A layer had changed, so opening this page compiled it again.",
+  cold: "It had no compiled form, so opening this page made one.",
 };
 
 export function cacheState({ artifactKey, placementSummary }: StackSummary): keyof typeof cacheMeanings {

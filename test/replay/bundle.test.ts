@@ -56,3 +56,35 @@ test("a chat with no assets and no generation makes a bundle too", async () => {
   await chat.addMessage({ text: "Hello" });
   expect(await (await unbundled(chat)).messages()).toEqual(await chat.messages());
 });
+
+test("a stack's layers that no prompt read stay out, and the rest of the stack still opens", async () => {
+  const engine = await testEngine();
+  for (const id of ["used", "zSECRET"]) await engine.presets.import(presetFile(`${id} text`), { id });
+  const [used = "", unused = ""] = (await engine.stacks.list()).map(({ id }) => id).sort();
+  await engine.stacks.create({ id: "mix", name: "Mix", parts: [used] });
+  const chat = await engine.chats.create({ id: "c", stack: "mix" });
+  await play(chat);
+  await chat.bind({ stack: null });
+  await engine.stacks.compose("mix", [used, unused]);
+
+  const [bundle, elsewhere] = [await chat.replay.bundle(), await testEngine()];
+  expect(bundle).not.toContain("SECRET");
+  await elsewhere.operations.importLog(bundle);
+  expect((await elsewhere.stacks.list()).map(({ id }) => id)).toEqual(["mix"]);
+  expect(await (await elsewhere.chats.get("c")).replay.verify()).toEqual({ generations: 1, mismatches: [] });
+});
+
+test("a group's speakers replay, and so does a chat whose first card was never read", async () => {
+  const engine = await testEngine();
+  for (const id of ["Ann", "Bo", "Cy"])
+    await engine.cards.import(cardFile({ name: id, description: `About ${id}` }), { id });
+  await engine.presets.import(lorePreset("You are {{char}}."), { id: "p" });
+  const chat = await engine.chats.create({ preset: "p", card: "Cy" });
+  await chat.bind({ group: ["Ann", "Bo"] });
+  for (const speaker of ["Bo", "Ann"]) await (await chat.beginGeneration({ speaker })).complete({ text: "Aye." });
+  const copy = await unbundled(chat);
+  expect(await copy.replay.verify()).toEqual({ generations: 2, mismatches: [] });
+  expect((await copy.replay.diff("last")).first?.cause).toBe(
+    '{{char}} in the prompt "main" gave "Bo", and then "Ann".',
+  );
+});

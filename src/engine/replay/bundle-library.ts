@@ -16,8 +16,13 @@ export interface StreamExtract {
   versions: Map<number, number>;
 }
 
-/** Kept when they are about a needed asset or stack. A type that is not named here never leaves the machine. */
-const libraryTypes = new Set(["asset.listed", "asset.unlisted", "layer.outlined", "stack.saved", "stack.deleted"]);
+/** An event of a type that is not named here never leaves the machine. */
+function isNeeded(event: RecordedEvent, { subjects }: Needs): boolean {
+  const { type, data } = event;
+  if (type === "stack.saved" && !data.parts.every(({ layer }) => subjects.has(layer.stream))) return false;
+  const aboutOne = ["asset.listed", "asset.unlisted", "layer.outlined", "stack.saved"].includes(type);
+  return type === "owner.created" || (aboutOne && subjects.has(subjectOf(event)));
+}
 
 /** Other assets, personas, settings and unread variables are left out. */
 export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Needs): Promise<StreamExtract> {
@@ -26,9 +31,8 @@ export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Need
   const globals = new GlobalsCopy();
   for await (const page of readPages(runtime.log, stream.id, 1, needs.versions.get(stream.id)?.at(-1) ?? 0)) {
     for (const event of page) {
-      const { type, version, time } = event;
-      const needed = type === "owner.created" || (libraryTypes.has(type) && needs.subjects.has(subjectOf(event)));
-      if (needed) extract.events.push(withoutFileName(event));
+      const { version, time } = event;
+      if (isNeeded(event, needs)) extract.events.push(withoutFileName(event));
       if (!read.has(version)) continue;
       const shelf = await Shelf.open(runtime, stream.owner, { [stream.id]: version });
       for (const change of await globals.catchUp(shelf, needs.globals.get(`${stream.id}@${version}`))) {

@@ -75,7 +75,7 @@ function TimeSlider({ route, shown, latest }: { route: Route; shown: number; lat
           value={version}
           onInput={(event) => move(event.currentTarget.valueAsNumber)}
         />
-        <span class="number">
+        <span class="number" style={{ minWidth: `${2 * latest.toLocaleString().length + 3}ch` }}>
           {version.toLocaleString()} / {latest.toLocaleString()}
         </span>
       </div>
