@@ -5,8 +5,10 @@ export function hasUid(ranges: UidRanges, uid: number): boolean {
   return ranges.some(([first, last]) => first <= uid && uid <= last);
 }
 
+/** The one after the highest, or after an earlier run if the highest is too large to count on from. */
 export function nextUid(ranges: UidRanges): number {
-  return Math.max(0, Math.floor(ranges.at(-1)?.[1] ?? -1) + 1);
+  const successors = ranges.map(([, last]) => Math.floor(last) + 1);
+  return successors.findLast((uid) => uid >= 0 && Number.isSafeInteger(uid) && !hasUid(ranges, uid)) ?? 0;
 }
 
 /** The same object when a single uid was in it already. */

@@ -127,7 +127,7 @@ export const writeTools = {
     ...tool(proposes("set a field of the lorebook's file, such as its description. No prompt uses these."), {
       book_name,
       key: nameArgument,
-      value: jsonSchema,
+      value: jsonSchema.refine((value) => z.json().safeParse(value).success, "expected a JSON value"),
     }),
   },
   set_card_field: {

@@ -47,8 +47,12 @@ export function patchedEntry(book: Lorebook, entry: LoreEntry, patch: JsonObject
   const read = decode(worldEntryMapping, new Fields(fields), place);
   if (originOf(entry).dialect === "novelai") return { ...read, foreign: entry.foreign };
   if (!hasCardEntries(book)) return read;
-  const inCard = encode(cardEntryMapping, { ...read, foreign: entry.foreign }, place);
-  return decode(cardEntryMapping, new Fields({ ...inCard, content: fields.content ?? "" }), place);
+  // Without a `display_index`, a card entry's hash depends on its place in the list. A new entry is given one.
+  const index = book.entries.indexOf(entry);
+  const listed = { book: book.name, uid: index };
+  const inCard = encode(cardEntryMapping, { ...read, foreign: entry.foreign }, listed);
+  if (index === -1) inCard.extensions = { ...(inCard.extensions as JsonObject), display_index: entry.uid };
+  return decode(cardEntryMapping, new Fields({ ...inCard, content: fields.content ?? "" }), listed);
 }
 
 export function newEntry(book: Lorebook, uid: number, fields: JsonObject): LoreEntry {
