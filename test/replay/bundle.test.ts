@@ -70,7 +70,7 @@ test("a stack's layers that no prompt read stay out, and the rest of the stack s
   const [bundle, elsewhere] = [await chat.replay.bundle(), await testEngine()];
   expect(bundle).not.toContain("SECRET");
   await elsewhere.operations.importLog(bundle);
-  expect((await elsewhere.stacks.list()).map(({ id }) => id)).toEqual(["mix"]);
+  expect((await elsewhere.stacks.list()).map(({ id }) => id)).toEqual(["mix", used]);
   expect(await (await elsewhere.chats.get("c")).replay.verify()).toEqual({ generations: 1, mismatches: [] });
 });
 
