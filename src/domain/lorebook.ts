@@ -31,7 +31,8 @@ export const loreEntrySchema = z.object({
   order: z.number().optional(),
   /** An entry without one activates, but is placed nowhere. */
   position: lorePositionSchema.optional(),
-  depth: z.number().optional(),
+  /** Null and absent differ in SillyTavern: unless they can join depth 4, null is 0 and absent is lost. */
+  depth: z.number().nullable().optional(),
   role: roleSchema.optional(),
   outlet: z.string().optional(),
   /** In percent; absent when the entry does not roll. */

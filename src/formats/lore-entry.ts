@@ -98,8 +98,7 @@ export const worldEntryMapping: Mapping<LoreEntry, EntryPlace> = {
       logic: source.choice("selectiveLogic", logics) ?? "and-any",
       order: source.number("order"),
       position: source.choice("position", positions),
-      // Deliberate, as in SillyTavern: a null depth is 0, though a missing one is none.
-      depth: source.json.depth === null ? 0 : source.number("depth"),
+      depth: source.json.depth === null ? null : source.number("depth"),
       role: source.choice("role", roleNumbers),
       outlet: source.text("outletName") || undefined,
       probability: source.flag("useProbability") ? (source.number("probability") ?? 0) : undefined,

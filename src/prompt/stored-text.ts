@@ -52,10 +52,13 @@ export function expandFirstMessage(workspace: Workspace): string | undefined {
 export async function prepareFirstMessage(scene: Scene): Promise<Prepared | undefined> {
   const { first } = scene.history;
   if (!first || first.role === "user" || first.hidden) return undefined;
-  // Deliberate, as in SillyTavern: nobody speaks yet when a group's chat opens, so `{{char}}` is empty.
-  const workspace = await Workspace.open(scene.group ? { ...scene, speaker: undefined } : scene, "normal");
+  // Deliberate, as in SillyTavern: a group's chat opens before anyone speaks, and before its variables are loaded.
+  const opening = scene.group ? { ...scene, speaker: undefined, variables: new Map() } : scene;
+  const workspace = await Workspace.open(opening, "normal");
   const text = expandFirstMessage(workspace);
-  return text === undefined ? undefined : prepared(workspace, text);
+  if (text === undefined) return undefined;
+  const result = prepared(workspace, text);
+  return scene.group ? { ...result, effects: { ...result.effects, variables: [] } } : result;
 }
 
 async function prepareGreeting(scene: Scene, item: Item, tools: ScriptTools): Promise<Prepared> {

@@ -73,9 +73,12 @@ test("in a shorthand's value, a closing tag closes nothing", async () => {
 });
 
 describe("groups", () => {
-  test("nobody is {{char}} while the chat opens", async () => {
-    const scene = sceneOf({ guests, chat: [{ role: "assistant", text: "[{{char}}|{{user}}]" }] });
-    expect((await prepareFirstMessage(scene))?.text).toBe("[|Tom]");
+  test("while the chat opens, there is no {{char}} and no chat variable", async () => {
+    const chat = [{ role: "assistant" as const, text: "[{{char}}|{{user}}|{{incvar::n}}]" }];
+    expect(await prepareFirstMessage(sceneOf({ guests, chat, variables: { n: 5 } }))).toMatchObject({
+      text: "[|Tom|1]",
+      effects: { variables: [] },
+    });
   });
 
   test("in a member's own field, {{notChar}} leaves out that member", async () => {
@@ -102,15 +105,16 @@ test("an entry that loses in two groups takes the last entry with it", async () 
   expect(await activeLore({ lore, settings: { lore: { recursive: false } } })).toEqual([0, 2]);
 });
 
-test("an in-chat entry with a null depth is at 0, and one with none can only join depth 4", async () => {
-  const entry = (content: string, fields: object) => ({ constant: true, position: 4, content, ...fields });
-  const lore = [
-    entry("lost", { order: 3 }),
-    entry("four", { order: 2, depth: 4 }),
-    entry("joins", { order: 1 }),
-    entry("null", { order: 0, depth: null }),
-  ];
-  expect(await contents({ lore, chat: ["one"] })).toEqual(["joins\nfour", "one", "null"]);
+test("an in-chat entry without a depth joins depth 4 if that is open; else null is 0, and none is lost", async () => {
+  const depths = { lost: undefined, zero: null, four: 4, none: undefined, null: null };
+  const lore = Object.entries(depths).map(([content, depth], n) => ({
+    constant: true,
+    position: 4,
+    order: -n,
+    content,
+    depth,
+  }));
+  expect(await contents({ lore, chat: ["one"] })).toEqual(["null\nnone\nfour", "one", "zero"]);
 });
 
 test("an imported chat that ends with the user's message still gets the stand-in for an empty one", async () => {

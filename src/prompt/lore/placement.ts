@@ -16,7 +16,6 @@ export interface PlacedLore {
 }
 
 interface Placed extends Rewrite, Pick<Candidate, "entry" | "literal"> {
-  readonly depth: number | undefined;
   readonly sources: string[];
   readonly content: Derived;
   lineage: Lineage;
@@ -28,11 +27,12 @@ const defaultDepth = 4;
 function injectionsOf(ascending: readonly Placed[]): Injection[] {
   const places = new Map<string, Pick<Injection, "depth" | "role"> & { entries: Placed[] }>();
   for (const placed of ascending.toReversed()) {
-    const [depth, role] = [placed.depth ?? defaultDepth, placed.entry.role ?? "system"];
-    const key = `${depth} ${role}`;
-    // Deliberate, as in SillyTavern: an entry without a depth can only join one that names the default.
-    if (placed.entry.depth === undefined && !placed.literal && !places.has(key)) continue;
-    cached(places, key, () => ({ depth, role, entries: [] })).entries.push(placed);
+    const { depth: own, role = "system" } = placed.entry;
+    // Deliberate, as in SillyTavern: an entry without a depth can join the default one, but not open it.
+    const alone = own === null ? 0 : undefined;
+    const depth = own ?? (placed.literal || places.has(`${defaultDepth} ${role}`) ? defaultDepth : alone);
+    if (depth === undefined) continue;
+    cached(places, `${depth} ${role}`, () => ({ depth, role, entries: [] })).entries.push(placed);
   }
   return Array.from(places.values(), ({ entries, ...place }) => ({
     ...place,
@@ -56,7 +56,6 @@ export async function placeLore(
       return {
         entry,
         literal,
-        depth,
         sources: [item.id],
         content,
         text: content.text,

@@ -1,3 +1,4 @@
+import { countUse } from "../../domain/cache-use.js";
 import type { RegexMatch, RegexOutcome, RegexTask, ScriptRunner } from "../../domain/script-runner.js";
 import { textCache } from "../caches.js";
 import type { Rewritten } from "../lineage.js";
@@ -114,6 +115,7 @@ export class Rewriter {
 
   #recall(rewrite: Rewrite): boolean {
     const known = results.get(`${rewrite.chain.key}\0${rewrite.text}`);
+    countUse("regexes", known !== undefined);
     if (known === undefined) return false;
     rewrite.text = known;
     rewrite.repeatable = true;
@@ -152,6 +154,7 @@ export class Rewriter {
   async #nextHit(text: string, chain: Chain, from: number): Promise<Hit> {
     const key = `${from}:${chain.key}\0${text}`;
     const known = hits.get(key);
+    countUse("regexes", known !== undefined);
     if (known) return known;
     const links = this.#working(chain.links.slice(from));
     const tested = links.length > 1 && (await this.run({ tests: [{ text, patterns: links.map(patternOf) }] }));
