@@ -64,7 +64,9 @@ const readFields = {
   delay_until_recursion: recursionDelay,
 };
 
-export const entryPatchSchema = z.strictObject({ uid: z.unknown(), ...storedFields, ...readFields }).partial();
+const echoedUid = z.unknown().meta({ type: "integer", description: "Ignored." });
+
+export const entryPatchSchema = z.strictObject({ uid: echoedUid, ...storedFields, ...readFields }).partial();
 export type EntryPatch = z.output<typeof entryPatchSchema>;
 
 /** The patch under stored names alone, and without its uid. */
