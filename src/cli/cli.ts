@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { diagnose, OwnerView } from "../index.js";
 import { type GlobalFlags, Invocation } from "./invocation.js";
 import { oneLine } from "./terminal.js";
 
@@ -8,6 +9,21 @@ export interface CliDefaults {
   json?: boolean;
   /** Whether `import` brings a preset's regex scripts when no flag says. */
   withRegex?: boolean;
+  /** What one types to reach the commands, for the examples. */
+  name?: string;
+  /** More findings for `doctor`. */
+  checks?: (run: Invocation) => ReturnType<typeof diagnose>;
+  /** For `stacks diagnostics`: what the mounting program cannot send as it is written. */
+  hostDiagnostics?: (view: OwnerView, stack: string) => Promise<HostDiagnostic[]>;
+}
+
+export interface HostDiagnostic {
+  code: string;
+  severity: "info" | "warn";
+  /** The plan entry or compiled rule that it is about. */
+  entryKey?: string;
+  ruleKey?: string;
+  message: string;
 }
 
 /** The command tree, and what all its commands have in common. */
@@ -41,7 +57,7 @@ export class Cli {
         this.program,
       );
     if (parameters) command.arguments(parameters);
-    if (example) command.addHelpText("after", `\nExample:\n  lorelog ${example}`);
+    if (example) command.addHelpText("after", `\nExample:\n  ${this.defaults.name ?? "lorelog"} ${example}`);
     return command.description(description);
   }
 

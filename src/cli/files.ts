@@ -66,7 +66,7 @@ export function addFileCommands(cli: Cli): void {
     .action(cli.action(checkFiles));
 }
 
-async function importFiles(run: Invocation, paths: string[], options: { withRegex?: boolean }): Promise<void> {
+export async function importFiles(run: Invocation, paths: string[], options: { withRegex?: boolean }): Promise<void> {
   const engine = await run.engine();
   const progress = await run.progress("Importing");
   const outcomes = await engine.importPaths(paths, { ...options, owner: run.flags.owner, onProgress: progress.update });

@@ -7,7 +7,7 @@ import type {
   StackParts,
   StackPreview,
 } from "../../index.js";
-import type { Cli } from "../cli.js";
+import type { Cli, HostDiagnostic } from "../cli.js";
 import { writeOut } from "../files.js";
 import { oneLine, table } from "../terminal.js";
 import { answering, counted, fieldsText, insertionText, sections } from "./actions.js";
@@ -47,7 +47,16 @@ export function addStackingCommands(cli: Cli): void {
 
   cli
     .command("stacks diagnostics <stack>", "Show what the import and the planner noticed.", "stacks diagnostics Story")
-    .action(answering(cli, (view, stack: string) => view.stacks.diagnostics(stack), diagnosticsText));
+    .action(
+      answering(
+        cli,
+        async (view, stack: string) => ({
+          ...(await view.stacks.diagnostics(stack)),
+          hostDiagnostics: await cli.defaults.hostDiagnostics?.(view, stack),
+        }),
+        diagnosticsText,
+      ),
+    );
 
   cli
     .command(
@@ -187,8 +196,8 @@ function inspectionText(inspection: StackInspection): string {
   );
 }
 
-function diagnosticsText(found: StackDiagnostics): string {
-  const all = [...found.importDiagnostics, ...found.planDiagnostics];
+function diagnosticsText(found: StackDiagnostics & { hostDiagnostics?: HostDiagnostic[] }): string {
+  const all = [...found.importDiagnostics, ...found.planDiagnostics, ...(found.hostDiagnostics ?? [])];
   const { Hooks, Engine } = placementFields(found);
   return sections(
     fieldsText({ Stack: found.stack.name, Hooks, Engine }),
