@@ -98,7 +98,8 @@ function cardEntries(book: Lorebook, slots: Slots = []): JsonObject[] {
   };
   for (const [uid, replaced] of slots) {
     const entry = byUid.get(uid);
-    if (entry && replaced) written.push(replaced);
+    if (entry && replaced)
+      written.push(replaced.id != null || written.length === uid ? replaced : { ...replaced, id: uid });
     else if (entry) write(entry);
   }
   for (const entry of book.entries) write(entry);

@@ -75,7 +75,7 @@ test("in a shorthand's value, a closing tag closes nothing", async () => {
 describe("groups", () => {
   test("while the chat opens, there is no {{char}} and no chat variable", async () => {
     const chat = [{ role: "assistant" as const, text: "[{{char}}|{{user}}|{{incvar::n}}]" }];
-    expect(await prepareFirstMessage(sceneOf({ guests, chat, variables: { n: 5 } }))).toMatchObject({
+    expect(await prepareFirstMessage(sceneOf({ guests, chat, settings: all, variables: { n: 5 } }))).toMatchObject({
       text: "[|Tom|1]",
       effects: { variables: [] },
     });
