@@ -80,7 +80,7 @@ export function grantsAccess({ kind }: { kind: string }): boolean {
 
 /** The cursor behind which only new events come. */
 export function feedEnd({ runtime }: Access): Promise<Cursor> {
-  return runtime.call(async () => sealCursor(runtime.log, await runtime.log.feedEnd()));
+  return runtime.call(async () => sealCursor(runtime.log, await runtime.log.feedEnd(), { salted: true }));
 }
 
 export async function* readChatEvents(

@@ -51,7 +51,8 @@ test("an owner's cursors show nothing of how much others write, and no other log
   for (let count = 0; count < 10; count++) await busy.addMessage({ text: "Hello" });
   await chat.addMessage({ text: "Hello" });
   const [first, second] = await collected(engine.as("ann").events());
-  for (const event of [first, second]) expect(event?.cursor).toMatch(/^[0-9a-f]{64}$/);
+  for (const event of [first, second]) expect(event?.cursor).toMatch(/^[0-9a-f]{80}$/);
+  expect(await engine.as("ann").feedEnd()).not.toBe(await engine.as("ann").feedEnd());
   expect(await collected(engine.as("ann").events({ after: first?.cursor }))).toEqual([second]);
   await expect(collected(another.events({ after: first?.cursor }))).rejects.toMatchObject({ code: "invalid_argument" });
 });

@@ -12,7 +12,7 @@ export function addHealthCommands(cli: Cli): void {
   cli
     .command("projections status", "show each projection's version and lag", "projections status")
     .action(cli.action(status));
-  cli.command("doctor", "check that lorelog can run here", "doctor").action(cli.action(doctor));
+  cli.command("doctor", "check that lorelog can run here", "doctor").action(cli.action((run) => doctor(run, cli)));
 }
 
 async function verify(run: Invocation): Promise<void> {
@@ -42,10 +42,10 @@ async function status(run: Invocation): Promise<void> {
   await run.show(statuses, () => table(["projection", "version", "lag (events)"], rows));
 }
 
-async function doctor(run: Invocation): Promise<void> {
+async function doctor(run: Invocation, { defaults }: Cli): Promise<void> {
   const options = await run.engineOptions();
   const { diagnose } = await import("../../index.js");
-  const findings = await diagnose(options);
+  const findings = [...(await diagnose(options)), ...((await defaults.checks?.(run)) ?? [])];
   const lines = findings.map(({ status, check, detail }) => `${status.padEnd(9)}${check.padEnd(16)}${oneLine(detail)}`);
   await run.show(findings, () => lines.join("\n"));
   const failed = findings.filter(({ status }) => status === "failed").map(({ check }) => check);
