@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { TokenCounter } from "../../src/prompt/token-counter.js";
+import { loadTokenizer } from "../../src/prompt/tokenizer.js";
 import { build, contents, inChat, type Sketch, tools } from "./scene.js";
 
 /** Room for so many tokens, besides the reply and its three of priming. One word as a message takes six. */
@@ -41,6 +42,10 @@ test("a special token is counted as ordinary text", async () => {
 test("a long text counted line by line costs what it does whole", () => {
   const text = "A line.\n\n  indented\n/path\n灯塔\r\n123\n'll\n\n".repeat(100);
   expect(TokenCounter.of(tools.tokenizer).text(text)).toBe(tools.tokenizer.count(text));
+});
+
+test("every build gets the same tokenizer, and so the same cache of counts", async () => {
+  expect(await loadTokenizer()).toBe(tools.tokenizer);
 });
 
 // A tokenizer that is quadratic in the length of a word takes minutes for each of these.

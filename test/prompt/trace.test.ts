@@ -111,6 +111,14 @@ describe("spans", () => {
     ]);
   });
 
+  test("placeholders are still named in a text that lost thousands of carriage returns", async () => {
+    const found = await spans({
+      preset: { openai_max_context: 1e5 },
+      card: { description: "A {{user}}\r\n".repeat(2000) },
+    });
+    expect(found.filter(([text, , cause]) => text === "Tom" && cause === "{{user}}")).toHaveLength(2000);
+  });
+
   test("examples come from the card", async () => {
     expect(await spans({ card: { mes_example: "<START>\n{{char}}: Hi {{user}}" } })).toEqual([
       ["[Example Chat]", "prompt newExample"],

@@ -29,6 +29,8 @@ export class Attribution {
       return new Runs(this.#resolve(lineage.revealed).list.map((run) => ({ ...run, text: reveal(run.text) })));
     }
     if ("parts" in lineage) {
+      const [first, second] = lineage.parts;
+      if (first && !second) return this.#resolve(first);
       const between = lineage.separator ? [layout("separator", lineage.separator)] : [];
       const parts = lineage.parts.flatMap((part, index) => (index > 0 ? [...between, part] : [part]));
       return new Runs(parts.flatMap((part) => this.#resolve(part).list));

@@ -77,8 +77,20 @@ interface Change {
   added: string;
 }
 
+/** Carriage returns and `{{trim}}` can take out more than a diff will follow. Undefined if anything was added. */
+function deletions(from: readonly string[], to: readonly string[]) {
+  let next = 0;
+  const parts = from.map((text) => {
+    const removed = text !== to[next];
+    if (!removed) next++;
+    return { value: [text], added: false, removed };
+  });
+  return next === to.length ? parts : undefined;
+}
+
 function changesBetween(before: string, after: string): Change[] {
-  const parts = diffArrays(before.match(word) ?? [], after.match(word) ?? [], { maxEditLength });
+  const [from, to] = [before.match(word) ?? [], after.match(word) ?? []];
+  const parts = diffArrays(from, to, { maxEditLength }) ?? deletions(from, to);
   if (!parts) return [{ kept: 0, removed: before.length, added: after }];
   let change: Change = { kept: 0, removed: 0, added: "" };
   const changes = [change];
