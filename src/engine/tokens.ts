@@ -95,15 +95,6 @@ export class Tokens {
     });
   }
 
-  /** A key for hiding things from a token's holder. Every process gets the same one, also after a revocation. */
-  sealingKey(id: string): Promise<Uint8Array | undefined> {
-    return this.#runtime.call(async () => {
-      const stream = await this.#stream(id);
-      // The id of a token's stream is random, and never leaves the log.
-      return stream && hashOf(stream.id);
-    });
-  }
-
   async #all() {
     const all = [];
     for (const stream of await this.#runtime.log.streams({ kind: "token" })) {

@@ -67,7 +67,6 @@ export class Admission {
     return {
       owner: token.owner ?? named,
       administrator: token.owner === undefined,
-      token: token.id,
       admitted: async () => (await this.#engine.tokens.verify(secret)) !== undefined,
     };
   }

@@ -44,8 +44,6 @@ export interface Caller {
   /** Whom the request acts for; absent for an administrator who names no one. */
   readonly owner: string | undefined;
   readonly administrator: boolean;
-  /** The id of its token. */
-  readonly token?: string;
   /** Whether its token still holds. */
   admitted(): Promise<boolean>;
 }

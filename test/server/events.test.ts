@@ -48,7 +48,7 @@ test("revoking a token ends its open feed", async () => {
   await expect(feed.take()).rejects.toThrow("terminated");
 });
 
-test("an owner's cursor outlives its token and its server, and serves no other owner", async () => {
+test("an owner's cursor outlives its token and its server", async () => {
   const dataDir = await temporaryDir();
   const [one, two] = [await servedChat({ dataDir }), await testServer({ engine: await testEngine({ dataDir }) })];
   const [ready] = await (await (await one.clientFor("default")).events("GET", "/v1/events?cursor=now")).take(1);
@@ -57,15 +57,10 @@ test("an owner's cursor outlives its token and its server, and serves no other o
 
   const path = `/v1/events?cursor=${ready?.id}`;
   expect((await (await two.clientFor("default")).get(path)).body.items).toMatchObject([{ type: "message.deleted" }]);
-  expect((await (await two.clientFor("other")).get(path)).status).toBe(400);
 });
 
-test("an owner can neither compare cursors nor try plain ones", async () => {
-  const { clientFor, engine } = await servedChat();
-  const owner = await clientFor("a");
-  const cursors = async () =>
-    (await owner.get("/v1/events")).body.items.map(({ cursor }: { cursor: string }) => cursor);
-  const all: string[] = [...(await cursors()), ...(await cursors())];
-  expect([new Set(all).size, new Set(all.map(({ length }) => length)).size]).toEqual([all.length, 1]);
-  expect((await owner.get(`/v1/events?cursor=${await engine.feedEnd()}`)).status).toBe(400);
+test("the cursor of now does not show whether anyone has written", async () => {
+  const owner = await (await servedChat()).clientFor("a");
+  const now = async () => (await (await owner.events("GET", "/v1/events?cursor=now")).take(1))[0]?.id;
+  expect(await now()).not.toBe(await now());
 });

@@ -1,13 +1,12 @@
 import type { FastifyReply } from "fastify";
 import { z } from "zod";
-import type { FeedOptions, LogEvent } from "../../index.js";
+import type { LogEvent } from "../../index.js";
 import type { Api } from "../api.js";
 import { type ServerEvent, sendEvents, wantsEvents } from "../event-stream.js";
 import { jsonOrEvents } from "../openapi.js";
 import { type Page, pageQuery, pageSchema } from "../paging.js";
 import { chatOf, chatParams, wholeNumber } from "../request.js";
 import { time } from "../resources.js";
-import { cursorSealFor } from "../sealed-cursors.js";
 
 const tags = ["events"];
 const eventSchema = z
@@ -42,17 +41,12 @@ export function eventRoutes(api: Api): void {
     async (request, reply) => {
       const { view, query, headers } = request;
       const asked = headers["last-event-id"] || query.cursor;
-      const { seal, open } = await cursorSealFor(request);
-      const after = asked === "now" ? await view.feedEnd() : asked ? await open(asked) : undefined;
-      async function* events(options: FeedOptions = {}) {
-        for await (const event of view.events({ after, ...options }))
-          yield { ...event, cursor: seal(event.cursor ?? "") };
-      }
+      const after = asked === "now" ? await view.feedEnd() : asked;
       const idOf = ({ cursor = "" }: LogEvent) => cursor;
-      if (!wantsEvents(request)) return firstPage(events(), query.limit, idOf);
+      if (!wantsEvents(request)) return firstPage(view.events({ after }), query.limit, idOf);
       // A bad cursor must be refused while there is still a status to give.
-      await firstPage(events({ signal: AbortSignal.abort() }), 1, idOf);
-      await follow(reply, (signal) => events({ follow: true, signal }), idOf, after && seal(after));
+      await firstPage(view.events({ after, signal: AbortSignal.abort() }), 1, idOf);
+      await follow(reply, (signal) => view.events({ after, follow: true, signal }), idOf, after);
     },
   );
 
