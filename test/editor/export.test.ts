@@ -10,7 +10,7 @@ import { readCard, readLorebook, writeCard, writeLorebook } from "../../src/form
 import { cardFile, lorebookFile } from "../formats/arbitrary-files.js";
 import { json, meaningOf } from "../formats/files.js";
 
-const runs = { seed: 1, numRuns: Number(process.env.RUNS ?? 150) };
+const runs = { seed: 1, numRuns: 150 };
 const options = { fileName: "file" };
 const text = fc.constantFrom("", "Fog.", "a\r\nb", "@@activate\nOn.", "@@depth 2\nDeep.", "@@dont_activate");
 const patch = fc.record(
@@ -128,4 +128,10 @@ test("a card entry's timer hash follows its place in the list, not its id", () =
   const book = readLorebook(json({ entries: [1, 2].map((id) => ({ id, keys: [] })) }), options).value;
   const after = revised(book, "update", { book_name: "b", uid: 2, patch: { sticky: 2 } }).after as Lorebook;
   expect(entriesOf(readLorebook(writeLorebook(after), options).value)).toEqual(entriesOf(after));
+});
+
+test("removing an entry does not bring back one that a later entry had replaced", () => {
+  const file = { entries: [{ keys: ["removed"] }, { keys: ["replaced"] }, { id: 1, keys: ["kept"] }] };
+  const { after } = revised(readLorebook(json(file), options).value, "remove_entry", { book_name: "b", uid: 0 });
+  expect(readLorebook(writeLorebook(after as Lorebook), options).value.entries).toMatchObject([{ keys: ["kept"] }]);
 });
