@@ -18,13 +18,14 @@ test("the steps' changes add up to the store at every version", async () => {
   const steps = await chat.replay.timeline();
   const store: Record<string, unknown> = {};
   for (const { version, changes } of steps) {
-    for (const { key, before, after } of changes) {
+    for (const { path, before, after } of changes) {
+      const key = path.join();
       expect(before).toEqual(store[key]);
       store[key] = after;
     }
     expect(store).toEqual((await chat.at({ version, last: 0 })).store);
   }
-  expect(steps.find(({ type }) => type === "message.deleted")?.changes).toEqual([{ key: "n", before: 2, after: 1 }]);
+  expect(steps.find(({ type }) => type === "message.deleted")?.changes).toEqual([{ path: ["n"], before: 2, after: 1 }]);
   expect(await chat.replay.timeline({ to: 70, last: 8 })).toEqual(steps.slice(62, 70));
   await expect(chat.replay.timeline({ to: 999 })).rejects.toMatchObject({ code: "version_not_found" });
 });
@@ -60,6 +61,19 @@ test("blame gives whole values where the log holds patches", async () => {
   for (const value of values) await chat.store.set("hero", value);
   const [hero] = await chat.replay.variables({ last: 2 });
   expect(hero?.writes.map(({ value }) => value)).toEqual(values.slice(1));
+  expect((await chat.replay.timeline({ last: 1 }))[0]?.changes).toEqual([
+    { path: ["hero", "hp"], before: 2, after: 3 },
+  ]);
+});
+
+test("blame leaves out the oldest values when they would make the answer huge", async () => {
+  const chat = await (await testEngine()).chats.create();
+  for (let hp = 0; hp < 12; hp++) await chat.store.set("hero", { hp, story: "x".repeat(900_000) });
+  const { writes } = await chat.replay.blame("hero");
+  expect(writes.map(({ omitted = false }) => omitted)).toEqual([...Array(3).fill(true), ...Array(9).fill(false)]);
+  expect((await chat.replay.blame("hero", { version: writes[0]?.version })).writes).toMatchObject([
+    { value: { hp: 0 } },
+  ]);
 });
 
 test("a moment is a window of messages at a version", async () => {

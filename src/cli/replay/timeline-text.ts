@@ -17,8 +17,10 @@ export function replayText({ steps, chat }: { steps: Step[]; chat: ChatSnapshot 
       oneLine(summary, 100),
       ...(messageId === undefined ? [] : [colors.dim(oneLine(messageId))]),
     ].join("  "),
-    ...changes.map(({ key, before, after }) =>
-      colors.yellow(`${" ".repeat(width + 45)}${oneLine(key, 60)}: ${valueText(before)} → ${valueText(after)}`),
+    ...changes.map(({ path, before, after }) =>
+      colors.yellow(
+        `${" ".repeat(width + 45)}${oneLine(path.join("."), 60)}: ${valueText(before)} → ${valueText(after)}`,
+      ),
     ),
   ]);
   const store = Object.entries(chat.store).map(([key, value]) => [key, valueText(value)]);
@@ -28,10 +30,10 @@ export function replayText({ steps, chat }: { steps: Step[]; chat: ChatSnapshot 
 export function blameText({ key, writes }: VariableHistory): string {
   return table(
     ["VERSION", "TIME", "VALUE", "STATUS", "ITEM", "MESSAGE"],
-    writes.map(({ version, time, value, status, item, messageId, swipe }) => [
+    writes.map(({ version, time, value, omitted, status, item, messageId, swipe }) => [
       version,
       timeText(time),
-      valueText(value),
+      omitted ? "(too large; use --at)" : valueText(value),
       status,
       item ?? (messageId === undefined ? "(host)" : "(the message)"),
       swipe ? `${messageId}, swipe ${swipe + 1}` : messageId,

@@ -22,6 +22,8 @@ export interface BlamedWrite {
   time: number;
   /** Absent when the write deleted the variable. */
   value?: Json;
+  /** The answer had no room for this value. Ask again at this `version`. */
+  omitted?: boolean;
   /** The prompt, card field or lore entry that wrote it. The host's own writes have none. */
   item?: string;
   messageId?: string;
@@ -39,24 +41,37 @@ export interface VariableHistory {
   writes: BlamedWrite[];
 }
 
-/** Every key that was ever written, also those that have no value now. */
-export async function writtenKeys(state: ChatState): Promise<string[]> {
-  return slotsOf(await state.view(state.runtime.views.store)).flatMap(([slot]) => slot ?? []);
+/** A small patch in the log can stand for a large value, so the values of one answer are bounded. */
+const mostValueCharacters = 8_000_000;
+
+/** For every key that was ever written, also those that have no value now. */
+export async function blameAll(state: ChatState, last?: number): Promise<VariableHistory[]> {
+  const keys = slotsOf(await state.view(state.runtime.views.store)).flatMap(([slot]) => slot ?? []);
+  const histories: VariableHistory[] = [];
+  for (const key of keys) histories.push(await blame(state, key, last, mostValueCharacters / keys.length));
+  return histories;
 }
 
-export async function blame(state: ChatState, key: string, last = Number.POSITIVE_INFINITY): Promise<VariableHistory> {
-  const found: { version: number; live: boolean }[] = [];
-  for (const write of writesTo(await state.view(state.runtime.views.store), key)) if (found.push(write) >= last) break;
-  const current = found.find(({ live }) => live);
+export async function blame(
+  state: ChatState,
+  key: string,
+  last = Number.POSITIVE_INFINITY,
+  room = mostValueCharacters,
+): Promise<VariableHistory> {
   const read = writeReader(state, key);
   const writes: BlamedWrite[] = [];
-  for (const { version, live } of found.reverse()) {
+  let [spent, overwritten] = [0, false];
+  for (const { version, live } of writesTo(await state.view(state.runtime.views.store), key)) {
     const { event, item, value } = await read(version);
     const origin = await originOf(state, event);
-    const status = version === current?.version ? "current" : live ? "overwritten" : whyNotLive(state, origin);
-    writes.push({ version, time: event.time, value, item, ...origin, live, status });
+    const status = live ? (overwritten ? "overwritten" : "current") : whyNotLive(state, origin);
+    const omitted = spent > room;
+    if (!omitted) spent += JSON.stringify(value ?? null).length;
+    overwritten ||= live;
+    writes.push({ version, time: event.time, ...(omitted ? { omitted } : { value }), item, ...origin, live, status });
+    if (writes.length >= last) break;
   }
-  return structuredClone({ key, value: (await state.store()).variables.get(key), writes });
+  return structuredClone({ key, value: (await state.store()).variables.get(key), writes: writes.reverse() });
 }
 
 export function storedWrites({ data }: RecordedEvent): StoredWrite[] {

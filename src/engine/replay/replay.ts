@@ -4,7 +4,7 @@ import { idSchema, parseArgument } from "../arguments.js";
 import { stateAt } from "../chat-creation.js";
 import type { ChatState } from "../chat-state.js";
 import { promptOptionsSchema } from "../turn.js";
-import { type BlameOptions, blame, blameOptionsSchema, type VariableHistory, writtenKeys } from "./blame.js";
+import { type BlameOptions, blame, blameAll, blameOptionsSchema, type VariableHistory } from "./blame.js";
 import { bundle } from "./bundle.js";
 import { diffPrompts, type PromptDiff } from "./diff.js";
 import { type Explanation, explainGeneration, explainPreview } from "./explain.js";
@@ -85,10 +85,7 @@ export class Replay {
   variables(options: BlameOptions = {}): Promise<VariableHistory[]> {
     return this.#read(async (latest) => {
       const { version, last } = parseArgument(blameOptionsSchema, options, "options");
-      const state = await at(latest, version);
-      const histories: VariableHistory[] = [];
-      for (const key of await writtenKeys(state)) histories.push(await blame(state, key, last));
-      return histories;
+      return blameAll(await at(latest, version), last);
     });
   }
 

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { Json } from "../../domain/json.js";
+import { isJsonObject, type Json } from "../../domain/json.js";
 import type { EventType } from "../../events/catalogue.js";
 import { readPages } from "../../events/log.js";
-import type { StoreValues } from "../../projections/store-values.js";
 import { Fold } from "../../projections/view.js";
 import { stateAt } from "../chat-creation.js";
 import type { ChatState } from "../chat-state.js";
@@ -17,9 +16,10 @@ export const timelineOptionsSchema = z.strictObject({
 });
 export type TimelineOptions = z.input<typeof timelineOptionsSchema>;
 
-/** A missing `before` or `after` means that the variable had no value then. */
+/** A missing `before` or `after` means that there was no value then. */
 export interface StoreChange {
-  key: string;
+  /** The variable's key, then the way to the field that changed, if it holds an object. */
+  path: string[];
   before?: Json;
   after?: Json;
 }
@@ -32,6 +32,8 @@ export interface Step extends EventDescription {
   changes: StoreChange[];
 }
 
+type Fields = ReadonlyMap<string, Json>;
+
 export async function timelineOf(latest: ChatState, { to, last }: TimelineOptions): Promise<Step[]> {
   const { runtime, stream } = latest;
   const { version, events } = await stateAt(runtime, stream, to ?? latest.version);
@@ -43,16 +45,26 @@ export async function timelineOf(latest: ChatState, { to, last }: TimelineOption
     for (const event of page) {
       const after = await runtime.stores.read(fold.apply([event]), events);
       const { version, time, type } = event;
-      steps.push({ version, time, type, ...describeEvent(event), changes: changesBetween(before, after) });
+      steps.push({
+        version,
+        time,
+        type,
+        ...describeEvent(event),
+        changes: changesBetween(before.variables, after.variables),
+      });
       before = after;
     }
   }
   return steps;
 }
 
-function changesBetween({ variables: before }: StoreValues, { variables: after }: StoreValues): StoreChange[] {
+function changesBetween(before: Fields, after: Fields, path: string[] = []): StoreChange[] {
   if (before === after) return [];
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .filter((key) => !isDeepStrictEqual(before.get(key), after.get(key)))
-    .map((key) => structuredClone({ key, before: before.get(key), after: after.get(key) }));
+  return [...new Set([...before.keys(), ...after.keys()])].flatMap((key) => {
+    const [was, is] = [before.get(key), after.get(key)];
+    if (isDeepStrictEqual(was, is)) return [];
+    if (!isJsonObject(was) || !isJsonObject(is))
+      return structuredClone({ path: [...path, key], before: was, after: is });
+    return changesBetween(new Map(Object.entries(was)), new Map(Object.entries(is)), [...path, key]);
+  });
 }

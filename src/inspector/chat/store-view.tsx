@@ -25,7 +25,11 @@ export function StoreView({ route, revision }: { route: Route; revision: number 
               {histories.map(({ key, value, writes }) => (
                 <a key={key} class="card variable" href={href({ ...route, key })} aria-current={key === route.key}>
                   <span class="dim clipped">{key}</span>
-                  <strong class="clipped">{valueText(value, 80)}</strong>
+                  {valueText(value).length > 12 ? (
+                    <code>{valueText(value, 80)}</code>
+                  ) : (
+                    <strong>{valueText(value)}</strong>
+                  )}
                   <Plots value={value} writes={writes} />
                 </a>
               ))}
@@ -42,12 +46,16 @@ export function StoreView({ route, revision }: { route: Route; revision: number 
   );
 }
 
+function reveal(heading: HTMLElement | null): void {
+  heading?.scrollIntoView({ block: "center" });
+}
+
 function Writes({ route, revision }: { route: Route; revision: number }) {
   const url = replayUrl(route, "blame", { key: route.key, version: route.v, last: listedWrites });
   const history = useResource<VariableHistory>(url, revision);
-  const row = ({ version, value, status, live, item, messageId, swipe, generationId }: BlamedWrite) => [
+  const row = ({ version, value, omitted, status, live, item, messageId, swipe, generationId }: BlamedWrite) => [
     version,
-    <code key="value">{valueText(value)}</code>,
+    <code key="value">{omitted ? "too large to list" : valueText(value)}</code>,
     <span key="status" class={status === "current" ? "pill good" : live ? "pill" : "pill warn"}>
       {status}
     </span>,
@@ -65,11 +73,12 @@ function Writes({ route, revision }: { route: Route; revision: number }) {
   ];
   return (
     <Shown resource={history}>
-      {({ key, writes }) => (
+      {({ key, value, writes }) => (
         <>
-          <h3>
+          <h3 key={key} ref={reveal}>
             {writes.length === listedWrites ? `The last ${listedWrites} writes` : "Writes"} to {key}
           </h3>
+          {valueText(value).length > 80 && <pre class="card">{JSON.stringify(value, null, 2)}</pre>}
           <Table head={["Version", "Value", "Status", "By", "Message"]} rows={writes.toReversed().map(row)} />
         </>
       )}

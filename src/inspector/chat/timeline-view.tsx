@@ -21,9 +21,9 @@ export function TimelineView({ route, revision }: { route: Route; revision: numb
                   <code>{type}</code>
                   <span>
                     {summary}
-                    {changes.map(({ key, before, after }) => (
-                      <code key={key} class="store-change">
-                        {key}: {valueText(before, 60)} → {valueText(after, 60)}
+                    {changes.map(({ path, before, after }) => (
+                      <code key={JSON.stringify(path)} class="store-change">
+                        {path.join(".")}: {valueText(before, 60)} → {valueText(after, 60)}
                       </code>
                     ))}
                   </span>

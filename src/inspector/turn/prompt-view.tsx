@@ -1,17 +1,22 @@
+import { useMemo } from "preact/hooks";
 import type { ExplainedMessage, ExplainedSpan, Explanation } from "../../index.js";
 import { count, heading } from "../wording.js";
 import { Budget } from "./budget.js";
 
+/** It can be thousands of elements, and must not be drawn again each time that the chat beside it scrolls. */
 export function PromptView({ explanation }: { explanation: Explanation }) {
-  return (
-    <>
-      <Budget explanation={explanation} />
-      <ol class="prompt" aria-label="Prompt">
-        {explanation.messages.map((message, index) => (
-          <PromptMessage key={index} message={message} />
-        ))}
-      </ol>
-    </>
+  return useMemo(
+    () => (
+      <>
+        <Budget explanation={explanation} />
+        <ol class="prompt" aria-label="Prompt">
+          {explanation.messages.map((message, index) => (
+            <PromptMessage key={index} message={message} />
+          ))}
+        </ol>
+      </>
+    ),
+    [explanation],
   );
 }
 

@@ -14,7 +14,7 @@ export const stepSchema = z
     type: text,
     summary: text,
     ...place,
-    changes: z.array(z.object({ key: text, before: value, after: value })),
+    changes: z.array(z.object({ path: texts, before: value, after: value })),
   })
   .meta({ id: "Step" });
 
@@ -33,6 +33,7 @@ const writeSchema = z.object({
   version: z.int(),
   time,
   value,
+  omitted: z.boolean().optional().describe("The answer had no room for this value."),
   item: text.optional(),
   ...place,
   live: z.boolean(),
