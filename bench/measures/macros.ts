@@ -13,7 +13,7 @@ function run(sandbox: Sandbox, sources: string[]) {
   const items = sources.map((source, index) => ({
     id: `item-${index}`,
     source,
-    blocks: [{ start: 0, end: source.length, placeholders: [] }],
+    blocks: [{ start: 2, end: source.length - 2, placeholders: [] }],
   }));
   return sandbox
     .forOwner("bench")

@@ -1,11 +1,10 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { open } from "lmdb";
+import { LmdbLog } from "../../dist/events/lmdb-log.js";
 import { inScratchDir, type Measure, percentile, sampleInTurn, sideBySide, timed, withEngine } from "../instruments.js";
 import { heavyScene, takeTurn, Writer } from "../workload.js";
 
 const chatCount = 20;
-const checksumBytes = 4;
 
 /** Both figures come from chats that were played turn by turn, with every generation's record and writes. */
 export const measure: Measure = ({ quick }) =>
@@ -30,13 +29,17 @@ export const measure: Measure = ({ quick }) =>
       { rounds: 5, warmUp: 1 },
       {
         scan: async () => {
-          const file = open({ path: join(dir, "log.mdb"), noSubdir: true, readOnly: true });
-          const records = file.openDB<Buffer, number>({ name: "events", encoding: "binary" });
-          const ms = await timed(() => {
+          const log = await LmdbLog.open(join(dir, "log.mdb"));
+          const ms = await timed(async () => {
             events = 0;
-            for (const { value } of records.getRange()) if (JSON.parse(value.toString("utf8", checksumBytes))) events++;
+            for (
+              let page = await log.feed(undefined, 2048);
+              page.length > 0;
+              page = await log.feed(page.at(-1)?.cursor, 2048)
+            )
+              events += page.length;
           });
-          await file.close();
+          await log.close();
           return ms;
         },
         rebuild: () => withEngine(dir, (engine) => timed(() => engine.operations.rebuild())),

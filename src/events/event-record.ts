@@ -1,16 +1,33 @@
 import { crc32 } from "node:zlib";
 import { LorelogError } from "../domain/errors.js";
+import { type AbridgedStart, abridge, restore, type Start } from "./abridged-start.js";
 import type { NewEvent } from "./catalogue.js";
 import type { RecordedEvent } from "./log.js";
 import { schemaVersionOf, upcast } from "./upcast.js";
 
-type Fields = [stream: string, version: number, time: number, type: string, schema: number, data: object];
+/** With `base`, the data is abridged against that version of the stream. */
+type Fields = [
+  stream: string,
+  version: number,
+  time: number,
+  type: string,
+  schema: number,
+  data: object,
+  base?: number,
+];
+
+/** The fields of a record that holds its data whole. */
+export type BaseReader = (stream: string, version: number) => Fields;
 
 const checksumBytes = 4;
 
 /** A record is the CRC-32 of the rest, then the fields as a JSON array. */
-export function encodeEvent(stream: string, version: number, time: number, { type, data }: NewEvent): Buffer {
-  const json = JSON.stringify([stream, version, time, type, schemaVersionOf(type), data] satisfies Fields);
+export function encodeEvent(stream: string, version: number, time: number, event: NewEvent, base?: Fields): Buffer {
+  const fields: Fields = [stream, version, time, event.type, schemaVersionOf(event.type), event.data];
+  if (event.type === "generation.started" && base?.[4] === fields[4]) {
+    fields.splice(5, 1, abridge(event.data, base[5] as Start), base[1]);
+  }
+  const json = JSON.stringify(fields);
   const record = Buffer.allocUnsafe(checksumBytes + Buffer.byteLength(json));
   record.write(json, checksumBytes);
   record.writeUInt32BE(crc32(record.subarray(checksumBytes)));
@@ -18,12 +35,19 @@ export function encodeEvent(stream: string, version: number, time: number, { typ
 }
 
 /** `where` and `index` name the record in an error. */
-export function decodeEvent(record: Buffer, where: string, index: number): RecordedEvent {
+export function fieldsOf(record: Buffer, where: string, index: number): Fields {
   // LMDB lends a large buffer with a false `length`, so the end must be explicit.
   const json = record.subarray(checksumBytes, record.length);
   if (record.length <= checksumBytes || crc32(json) !== record.readUInt32BE()) {
     throw new LorelogError("storage_damaged", `Event ${index} of ${where} fails its checksum. Restore a backup.`);
   }
-  const [stream, version, time, type, schema, data] = JSON.parse(json.toString()) as Fields;
-  return { stream, version, time, type, data: upcast(type, schema, data).data } as RecordedEvent;
+  return JSON.parse(json.toString()) as Fields;
+}
+
+export function eventOf(
+  [stream, version, time, type, schema, data, base]: Fields,
+  readBase: BaseReader,
+): RecordedEvent {
+  const whole = base === undefined ? data : restore(data as AbridgedStart, readBase(stream, base)[5] as Start);
+  return { stream, version, time, type, data: upcast(type, schema, whole).data } as RecordedEvent;
 }

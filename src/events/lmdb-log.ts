@@ -1,25 +1,23 @@
 import { randomBytes } from "node:crypto";
 import type { RootDatabase } from "lmdb";
 import { Subject } from "rxjs";
-import { decodeEvent, encodeEvent } from "./event-record.js";
+import { LmdbAppender, receiptKey } from "./lmdb-appender.js";
 import { checkLmdbFile } from "./lmdb-check.js";
 import { commit, keyText, openLmdbFile, withPrefix } from "./lmdb-file.js";
+import { LmdbRecords } from "./lmdb-records.js";
 import { aliasKeys, auditTables, formatVersion, type LogTables, openTables, requireFormat } from "./lmdb-tables.js";
 import {
   type AppendOptions,
-  aliasTaken,
   type Cursor,
   type EventLog,
   type FeedEvent,
   foreignCursor,
-  missingEvent,
   type Receipt,
   type RecordedEvent,
   type StreamHead,
   type StreamQuery,
   type StreamWrite,
   type Tombstone,
-  versionConflict,
 } from "./log.js";
 import type { Stream } from "./stream.js";
 
@@ -32,6 +30,8 @@ export class LmdbLog implements EventLog {
   readonly path: string;
   readonly #file: RootDatabase;
   readonly #tables: LogTables;
+  readonly #records: LmdbRecords;
+  readonly #appender: LmdbAppender;
 
   static async create(path: string): Promise<void> {
     const file = openLmdbFile(path);
@@ -62,47 +62,15 @@ export class LmdbLog implements EventLog {
     this.path = path;
     this.#file = file;
     this.#tables = openTables(file);
+    this.#records = new LmdbRecords(this.#tables);
+    this.#appender = new LmdbAppender(file, this.#tables, this.#records);
     this.secret = this.#tables.secrets.get("cursors") as Buffer;
   }
 
-  async append(writes: readonly StreamWrite[], { time, idempotencyKey }: AppendOptions): Promise<number> {
-    const { receipts } = this.#tables;
-    const version = await commit(this.#file, () => {
-      const key = idempotencyKey === undefined ? undefined : receiptKey(writes[0]?.stream.id ?? "", idempotencyKey);
-      const earlier = key && receipts.get(key);
-      if (earlier !== undefined) return earlier;
-      const [first = 0] = writes.map((write) => this.#write(write, time));
-      if (key) receipts.putSync(key, first);
-      return first;
-    });
+  async append(writes: readonly StreamWrite[], options: AppendOptions): Promise<number> {
+    const version = await this.#appender.append(writes, options);
     this.committed$.next();
     return version;
-  }
-
-  #write({ stream, expected, events, receipts }: StreamWrite, time: number): number {
-    const tables = this.#tables;
-    let version = tables.heads.get(stream.id) ?? 0;
-    if (expected === "any" ? version === 0 : expected !== version) throw versionConflict(stream, expected, version);
-    for (const { key, version } of receipts ?? []) tables.receipts.putSync(receiptKey(stream.id, key), version);
-    if (events.length === 0) return version;
-    if (version === 0) this.#register(stream);
-    let position = tables.meta.get("position") ?? 0;
-    for (const event of events) {
-      const record = encodeEvent(stream.id, ++version, event.time ?? time, event);
-      tables.events.putSync(++position, record, { append: true });
-      tables.positions.putSync([stream.id, version], position);
-    }
-    tables.heads.putSync(stream.id, version);
-    tables.meta.putSync("position", position);
-    return version;
-  }
-
-  #register(stream: Stream): void {
-    const { aliases, streams } = this.#tables;
-    const keys = aliasKeys(stream);
-    if (aliases.doesExist(keys[0])) throw aliasTaken(stream);
-    for (const key of keys) aliases.putSync(key, stream.id);
-    streams.putSync(stream.id, stream);
   }
 
   async recall(stream: string, idempotencyKey: string): Promise<number | undefined> {
@@ -120,27 +88,18 @@ export class LmdbLog implements EventLog {
 
   async heads(streams: readonly string[]): Promise<number[]> {
     const { heads } = this.#fresh();
-    return streams.map((stream) => heads.get(stream) ?? 0);
+    return streams.map((stream) => heads.get(stream)?.[0] ?? 0);
   }
 
-  async read(stream: string, from: number, to: number): Promise<RecordedEvent[]> {
-    this.#fresh();
-    const events: RecordedEvent[] = [];
-    for (let version = from; version <= to; version++) events.push(this.#event(stream, version));
-    return events;
+  read(stream: string, from: number, to: number): Promise<RecordedEvent[]> {
+    const versions: number[] = [];
+    for (let version = from; version <= to; version++) versions.push(version);
+    return this.pick(stream, versions);
   }
 
   async pick(stream: string, versions: readonly number[]): Promise<RecordedEvent[]> {
     this.#fresh();
-    return versions.map((version) => this.#event(stream, version));
-  }
-
-  #event(stream: string, version: number): RecordedEvent {
-    const { positions, events, heads } = this.#tables;
-    const position = positions.get([stream, version]);
-    const record = position === undefined ? undefined : events.getBinaryFast(position);
-    if (record === undefined) throw missingEvent(stream, version, heads.doesExist(stream));
-    return decodeEvent(record, stream, version);
+    return this.#records.read(stream, versions);
   }
 
   async stream(id: string): Promise<Stream | undefined> {
@@ -160,7 +119,7 @@ export class LmdbLog implements EventLog {
     const { streams, heads } = this.#fresh();
     const found: StreamHead[] = [];
     for (const id of owner === undefined ? streams.getKeys() : this.#ownedBy(owner)) {
-      found.push({ stream: streams.get(id) as Stream, version: heads.get(id) ?? 0 });
+      found.push({ stream: streams.get(id) as Stream, version: heads.get(id)?.[0] ?? 0 });
     }
     return found;
   }
@@ -180,7 +139,7 @@ export class LmdbLog implements EventLog {
   async feed(after: Cursor | undefined, limit: number): Promise<FeedEvent[]> {
     const records = this.#fresh().events.getRange({ start: positionOf(after) + 1, limit });
     return [
-      ...records.map(({ key, value }) => Object.assign(decodeEvent(value, "the feed", key), { cursor: String(key) })),
+      ...records.map(({ key, value }) => Object.assign(this.#records.decode(value, key), { cursor: String(key) })),
     ];
   }
 
@@ -203,16 +162,12 @@ export class LmdbLog implements EventLog {
   }
 
   #remove(id: string): void {
-    const { events, positions, heads, streams, aliases, receipts } = this.#tables;
-    for (const { key, value } of [...positions.getRange(withPrefix(id))]) {
-      events.removeSync(value);
-      positions.removeSync(key);
-    }
+    const { streams, aliases, receipts } = this.#tables;
+    this.#records.remove(id);
     for (const key of [...receipts.getKeys(withPrefix(id))]) receipts.removeSync(key);
     const stream = streams.get(id);
     for (const key of stream ? aliasKeys(stream) : []) aliases.removeSync(key);
     streams.removeSync(id);
-    heads.removeSync(id);
   }
 
   async tombstones(skipped: number): Promise<Tombstone[]> {
@@ -234,10 +189,6 @@ export class LmdbLog implements EventLog {
     this.#file.resetReadTxn();
     return this.#tables;
   }
-}
-
-function receiptKey(stream: string, idempotencyKey: string): [string, string] {
-  return [stream, keyText(idempotencyKey)];
 }
 
 function positionOf(cursor: Cursor = "0"): number {

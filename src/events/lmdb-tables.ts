@@ -6,14 +6,20 @@ import type { Stream } from "./stream.js";
 
 export const formatVersion = 1;
 
+export const positionsPerChunk = 32;
+
+/** `base` is the latest generation's start that is held whole. `open` has the positions that fill no chunk yet. */
+export type Head = [version: number, base: number, open: number[]];
+
 /** What a log file holds. */
 export interface LogTables {
   meta: Database<number, "format" | "position">;
   secrets: Database<Buffer, "cursors">;
   /** By position in the feed. Appending at one end keeps its pages full. */
   events: Database<Buffer, number>;
-  positions: Database<number, [stream: string, version: number]>;
-  heads: Database<number, string>;
+  /** Where a stream's events are, in whole chunks that count from 0. */
+  positions: Database<number[], [stream: string, chunk: number]>;
+  heads: Database<Head, string>;
   streams: Database<Stream, string>;
   /** Each stream's id under both of its `aliasKeys`. */
   aliases: Database<string, Key[]>;
@@ -57,9 +63,13 @@ export function aliasKeys({ kind, owner, alias }: Omit<Stream, "id">): [byOwner:
 
 /** Where the tables disagree with each other. It must run in one snapshot. */
 export function* auditTables({ meta, events, positions, heads, streams, aliases }: LogTables): Generator<string> {
-  let expected = 0;
-  for (const { key: id, value: head } of heads.getRange()) {
-    expected += head;
+  let [expected, chunks] = [0, 0];
+  for (const {
+    key: id,
+    value: [version],
+  } of heads.getRange()) {
+    expected += version;
+    chunks += Math.floor(version / positionsPerChunk);
     const stream = streams.get(id);
     if (!stream) yield `The stream ${id} has events, but no record of what it is.`;
     else if (aliasKeys(stream).some((key) => aliases.get(key) !== id))
@@ -67,7 +77,7 @@ export function* auditTables({ meta, events, positions, heads, streams, aliases 
   }
   const counts = [
     ["events", events.getCount(), expected],
-    ["positions of events", positions.getCount(), expected],
+    ["chunks of positions", positions.getCount(), chunks],
     ["streams", streams.getCount(), heads.getCount()],
     ["names of streams", aliases.getCount(), 2 * heads.getCount()],
   ];

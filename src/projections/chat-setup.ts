@@ -42,9 +42,7 @@ function change(view: ViewDraft, changes: (setup: Setup) => Partial<Setup>): voi
 }
 
 function end(view: ViewDraft, { id }: { id: string }, { version }: RecordedEvent): void {
-  view.update(generationTable, id, (generation) => {
-    generation.ended = version;
-  });
+  view.put(generationTable, id, { started: view.require(generationTable, id).started, ended: version });
   view.remove(openGenerationTable);
 }
 

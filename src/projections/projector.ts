@@ -26,7 +26,11 @@ export class Projector {
     countUse("views", known !== undefined);
     if (known?.version === version) return known;
     if (!known) await this.#discardIfAhead(stream, version);
-    const near = known && known.version < version && version - known.version <= this.projection.checkpointEvery;
+    const near =
+      known &&
+      known.version < version &&
+      version - known.version <= this.projection.checkpointEvery &&
+      !this.#passedCheckpoint(known);
     try {
       const view = await this.#advance(stream, near ? known : this.#saved(stream, version), version);
       if (view.version > (this.#recent.peek(stream)?.version ?? -1)) this.#recent.set(stream, view);
@@ -64,15 +68,21 @@ export class Projector {
     let view = start;
     for await (const page of readPages(this.#log, stream, start.version + 1, version)) {
       const fold = new Fold(view).apply(page);
-      view = fold.checkpoints.length > 0 && (await this.#save(stream, view, fold)) ? fold.saved() : fold.unsaved();
+      const due = fold.checkpoints.length > 0 && !this.#passedCheckpoint(view);
+      view = due && (await this.#save(stream, fold)) ? fold.saved() : fold.unsaved();
     }
     return view;
   }
 
-  /** A full disk must not stop reads: the rows stay in memory, and go out with a later checkpoint. */
-  async #save(stream: string, from: View, fold: Fold): Promise<boolean> {
+  /** Checkpoints have no gaps, so none can be saved from a view that could not save an earlier one. */
+  #passedCheckpoint({ version, base }: View): boolean {
+    return version - base.version >= this.projection.checkpointEvery;
+  }
+
+  /** A full disk must not stop reads: the rows stay in memory, and are folded again later. */
+  async #save(stream: string, fold: Fold): Promise<boolean> {
     try {
-      await this.#store.save(this.projection, stream, from.base.version, fold.checkpoints);
+      await this.#store.save(this.projection, stream, fold.checkpoints);
       return true;
     } catch (error) {
       if (hasCode(error, "storage_failed")) return false;

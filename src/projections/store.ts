@@ -11,8 +11,8 @@ export type SlotRow = [slot: Slot, newest: number, live: number];
 /** The writes of one event. They are live or not together. */
 interface Batch {
   live: boolean;
-  /** For each slot, the write before this one. */
-  previous: [slot: Slot, version: number][];
+  /** Neighbouring slots, by their place in the list of slots, that had the same write before this one. */
+  runs: [first: number, count: number, previous: number][];
 }
 
 /** The batches that live and die with each swipe of a message. Most messages need no row. */
@@ -33,55 +33,66 @@ export function slotsOf(view: Rows): readonly SlotRow[] {
   return view.get(slotTable) ?? noSlots;
 }
 
-function changeSlots(view: ViewDraft, change: (slots: Map<Slot, SlotRow>) => void): void {
-  const slots = new Map(slotsOf(view).map((row) => [row[0], row]));
-  change(slots);
-  view.put(slotTable, "", [...slots.values()]);
-}
-
 /** Notes an event's writes, not yet live. */
 function record(
   view: ViewDraft,
   { writes = [], timers }: { writes?: StoredWrite[]; timers?: LoreTimer[] },
   version: number,
 ): void {
-  const written: Slot[] = [...writes.map(({ key }) => key), ...(timers ? [null] : [])];
-  if (written.length === 0) return;
-  changeSlots(view, (slots) => {
-    const previous = written.map((slot): [Slot, number] => [slot, slots.get(slot)?.[1] ?? 0]);
-    view.put(batchTable, String(version), { live: false, previous });
-    for (const slot of written) slots.set(slot, [slot, version, slots.get(slot)?.[2] ?? 0]);
-  });
+  if (writes.length === 0 && !timers) return;
+  const slots = [...slotsOf(view)];
+  const runs: Batch["runs"] = [];
+  let places: Map<Slot, number> | undefined;
+  let place = -1;
+  for (const slot of [...writes.map(({ key }) => key), ...(timers ? [null] : [])]) {
+    // A preset writes its variables in the same order every turn.
+    if (slots[++place]?.[0] !== slot) {
+      places ??= new Map(slots.map(([known], index) => [known, index]));
+      place = places.get(slot) ?? slots.length;
+      places.set(slot, place);
+    }
+    const [, previous = 0, live = 0] = slots[place] ?? [];
+    if (previous === version) continue;
+    slots[place] = [slot, version, live];
+    const run = runs.at(-1);
+    if (run && run[0] + run[1] === place && run[2] === previous) run[1]++;
+    else runs.push([place, 1, previous]);
+  }
+  view.put(batchTable, String(version), { live: false, runs });
+  view.put(slotTable, "", slots);
 }
 
 function setLive(view: ViewDraft, version: number, live: boolean): void {
   const batch = view.get(batchTable, String(version));
   if (!batch || batch.live === live) return;
-  view.put(batchTable, String(version), { ...batch, live });
-  changeSlots(view, (slots) => {
-    for (const [slot, previous] of batch.previous) {
-      const [, newest, current] = slots.get(slot) as SlotRow;
-      if (live) slots.set(slot, [slot, newest, Math.max(current, version)]);
-      else if (current === version) slots.set(slot, [slot, newest, latestLive(view, slot, previous)]);
+  view.put(batchTable, String(version), { live, runs: batch.runs });
+  const slots = [...slotsOf(view)];
+  for (const [first, count, previous] of batch.runs) {
+    for (let place = first; place < first + count; place++) {
+      const [slot, newest, current] = slots[place] as SlotRow;
+      if (live) slots[place] = [slot, newest, Math.max(current, version)];
+      else if (current === version) slots[place] = [slot, newest, latestLive(view, place, previous)];
     }
-  });
+  }
+  view.put(slotTable, "", slots);
 }
 
 /** Each write to a slot, newest first. */
-export function* writesTo(
-  view: Rows,
-  slot: Slot,
-  from = slotsOf(view).find(([other]) => other === slot)?.[1] ?? 0,
-): Generator<{ version: number; live: boolean }> {
-  for (let version = from; version > 0; ) {
-    const { live, previous } = view.require(batchTable, String(version));
+export function writesTo(view: Rows, slot: Slot): Iterable<{ version: number; live: boolean }> {
+  const place = slotsOf(view).findIndex(([other]) => other === slot);
+  return writesFrom(view, place, slotsOf(view)[place]?.[1] ?? 0);
+}
+
+function* writesFrom(view: Rows, place: number, newest: number) {
+  for (let version = newest; version > 0; ) {
+    const { live, runs } = view.require(batchTable, String(version));
     yield { version, live };
-    version = previous.find(([other]) => other === slot)?.[1] ?? 0;
+    version = runs.find(([first, count]) => place >= first && place < first + count)?.[2] ?? 0;
   }
 }
 
-function latestLive(view: Rows, slot: Slot, from: number): number {
-  for (const { version, live } of writesTo(view, slot, from)) if (live) return version;
+function latestLive(view: Rows, place: number, from: number): number {
+  for (const { version, live } of writesFrom(view, place, from)) if (live) return version;
   return 0;
 }
 

@@ -1,10 +1,12 @@
-import { createHash } from "node:crypto";
-import type { Database, RootDatabase } from "lmdb";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import type { Database, Key, RootDatabase } from "lmdb";
 import { LorelogError } from "../domain/errors.js";
+import { MomentaryCache } from "../domain/momentary-cache.js";
 import { checkLmdbFile } from "../events/lmdb-check.js";
 import { copyLmdbFile } from "../events/lmdb-copy.js";
-import { commit, keyText, openLmdbFile, withPrefix } from "../events/lmdb-file.js";
+import { commit, openLmdbFile, withPrefix } from "../events/lmdb-file.js";
 import type { Projection } from "./projection.js";
+import { addressHash, buildIndex, searchIndex, span } from "./row-index.js";
 
 /** The rows that changed since the checkpoint before. */
 export interface CheckpointRows {
@@ -23,20 +25,24 @@ export interface FreshView {
 /** An undefined place removes the bookmark. */
 type Bookmarks = Record<string, string | undefined>;
 
-type RowKey = [stream: string, view: string, address: string, version: number];
+/** A stream's checkpoints are numbered from 1, without gaps. */
+type CheckpointKey = [stream: string, view: string, number: number];
+type Rows = Record<string, unknown>;
 
-/** The address under which a checkpoint marks itself complete. */
-const marker = "";
-const longestAddress = 256;
+/** Small tables are quick to set up, which is most of the cost for a few kilobytes. */
+const deflation = { level: 1, memLevel: 4, windowBits: 12, chunkSize: 2048 };
 const cure = "Delete it while no process has the directory open; the views are made again from the log.";
 
 /**
- * Saved views. A row is stored under the version at which it held, and never changes. So all processes write the
- * same rows, a reader is never disturbed by a writer, and the past stays readable.
+ * Saved views. A checkpoint holds the rows that changed since the one before, and never changes. So all processes
+ * write the same records, a reader is never disturbed by a writer, and the past stays readable.
  */
 export class ViewStore {
   readonly #file: RootDatabase;
-  readonly #rows: Database<unknown, RowKey>;
+  /** Deflated JSON. Rows hold ids and versions, and so are much alike. */
+  readonly #rows: Database<Buffer, CheckpointKey>;
+  readonly #indexes: Database<Buffer, CheckpointKey>;
+  readonly #opened = new MomentaryCache<Rows>(64);
   /** How far the pipeline, a rebuild and the clearing of erased streams have come. */
   readonly #bookmarks: Database<string, string>;
 
@@ -52,46 +58,62 @@ export class ViewStore {
   /** Into a new file, without the rows of streams that are gone. */
   static async copy(from: string, to: string, exists: (stream: string) => boolean): Promise<void> {
     await checkLmdbFile(from, cure);
-    return copyLmdbFile(from, to, { keep: (table, key) => table !== "rows" || exists((key as RowKey)[0]) });
+    return copyLmdbFile(from, to, { keep: (table, key) => table === "bookmarks" || exists((key as CheckpointKey)[0]) });
   }
 
   private constructor(path: string) {
     this.#file = openLmdbFile(path);
-    this.#rows = this.#file.openDB({ name: "rows", encoding: "json" });
+    this.#rows = this.#file.openDB({ name: "checkpoints", encoding: "binary" });
+    this.#indexes = this.#file.openDB({ name: "indexes", encoding: "binary" });
     this.#bookmarks = this.#file.openDB({ name: "bookmarks", encoding: "string" });
   }
 
   /** The latest checkpoint up to `version`; 0 when there is none. */
   checkpoint(projection: Projection, stream: string, version = Number.MAX_SAFE_INTEGER): number {
     this.#file.resetReadTxn();
-    return this.#latest(stream, viewName(projection), marker, version)?.key[3] ?? 0;
+    const [view, { checkpointEvery }] = [viewName(projection), projection];
+    const start = [stream, view, Math.floor(version / checkpointEvery)];
+    const [key] = this.#indexes.getKeys({ start, end: [stream, view, 0], reverse: true, limit: 1 });
+    return (key?.[2] ?? 0) * checkpointEvery;
   }
 
   row(projection: Projection, stream: string, checkpoint: number, address: string): unknown {
-    const view = viewName(projection);
-    const found = this.#latest(stream, view, addressKey(address), checkpoint);
-    if (!found) this.#requireCheckpoint(stream, view, checkpoint);
-    return found?.value;
+    const [view, hash] = [viewName(projection), addressHash(address)];
+    for (let last = checkpoint / projection.checkpointEvery; last > 0; last -= span(last)) {
+      // The index is asked for each time, as LMDB only lends it until the next read.
+      const search = (before?: number) => searchIndex(this.#index([stream, view, last]), hash, before);
+      for (let number = search(); number > 0; number = search(number)) {
+        const row = this.#opened.get(`${stream} ${view} ${number}`, () => this.#open([stream, view, number]))[address];
+        if (row !== undefined) return row;
+      }
+    }
+    return undefined;
   }
 
-  /** Adds checkpoints that follow `base`. Each commits with its rows. */
-  save(projection: Projection, stream: string, base: number, checkpoints: readonly CheckpointRows[]): Promise<void> {
+  /** Adds the checkpoints that follow a saved one, unless another process has. */
+  save(projection: Projection, stream: string, checkpoints: readonly CheckpointRows[]): Promise<void> {
     return commit(this.#file, () => {
-      if (base > 0) this.#requireCheckpoint(stream, viewName(projection), base);
-      this.#put(projection, stream, checkpoints);
+      const view = viewName(projection);
+      const numbers = checkpoints.map(({ version }) => version / projection.checkpointEvery);
+      const [first = 1] = numbers;
+      if (first > 1) this.#index([stream, view, first - 1]);
+      const missing = numbers.findIndex((number) => !this.#indexes.doesExist([stream, view, number]));
+      if (missing >= 0) this.#put(projection, stream, checkpoints.slice(missing));
     });
   }
 
-  /** Every saved checkpoint, oldest first, with its rows under their `addressKey`. */
+  /** Every saved checkpoint, oldest first. It throws `storage_damaged` unless its index finds each row. */
   checkpoints(projection: Projection, stream: string): CheckpointRows[] {
     this.#file.resetReadTxn();
-    const rowsAt = new Map<number, Map<string, unknown>>();
-    for (const { key, value } of this.#rows.getRange(withPrefix(stream, viewName(projection)))) {
-      const [, , address, version] = key;
-      const rows = rowsAt.get(version) ?? new Map<string, unknown>();
-      rowsAt.set(version, address === marker ? rows : rows.set(address, value));
-    }
-    return [...rowsAt].map(([version, rows]) => ({ version, rows })).sort((a, b) => a.version - b.version);
+    const view = viewName(projection);
+    const count = this.checkpoint(projection, stream) / projection.checkpointEvery;
+    return Array.from({ length: count }, (_, index) => {
+      const key: CheckpointKey = [stream, view, index + 1];
+      const rows = new Map(this.#rows.doesExist(key) ? Object.entries(this.#open(key)) : []);
+      const wanted = buildIndex(key[2], rows.keys(), (number) => this.#indexCopy([stream, view, number]));
+      if (!wanted.equals(this.#indexCopy(key))) throw damaged(key, "has an index that does not fit its rows");
+      return { version: key[2] * projection.checkpointEvery, rows };
+    });
   }
 
   /** In one step, so that readers are never without a view. The projections' older versions go too. */
@@ -99,9 +121,10 @@ export class ViewStore {
     return commit(this.#file, () => {
       for (const { projection, stream, through, checkpoints } of views) {
         const range = { start: [stream, `${projection.name}@`], end: [stream, `${projection.name}@~`] };
-        for (const key of [...this.#rows.getKeys(range)]) {
-          if (key[1] !== viewName(projection) || key[3] <= through) this.#rows.removeSync(key);
-        }
+        this.#remove(
+          range,
+          ([, view, number]) => view !== viewName(projection) || number * projection.checkpointEvery <= through,
+        );
         this.#put(projection, stream, checkpoints);
       }
       this.#mark(bookmarks);
@@ -111,9 +134,7 @@ export class ViewStore {
   /** Removes these streams' rows, of whatever projection. */
   drop(streams: readonly string[], bookmarks: Bookmarks): Promise<void> {
     return commit(this.#file, () => {
-      for (const stream of streams) {
-        for (const key of [...this.#rows.getKeys(withPrefix(stream))]) this.#rows.removeSync(key);
-      }
+      for (const stream of streams) this.#remove(withPrefix(stream), () => true);
       this.#mark(bookmarks);
     });
   }
@@ -141,29 +162,52 @@ export class ViewStore {
   #put(projection: Projection, stream: string, checkpoints: readonly CheckpointRows[]): void {
     const view = viewName(projection);
     for (const { version, rows } of checkpoints) {
-      for (const [address, row] of rows) this.#rows.putSync([stream, view, addressKey(address), version], row);
-      this.#rows.putSync([stream, view, marker, version], true);
+      const key: CheckpointKey = [stream, view, version / projection.checkpointEvery];
+      if (rows.size > 0) this.#rows.putSync(key, deflateRawSync(JSON.stringify(Object.fromEntries(rows)), deflation));
+      this.#indexes.putSync(
+        key,
+        buildIndex(key[2], rows.keys(), (number) => this.#indexCopy([stream, view, number])),
+      );
     }
   }
 
-  #latest(stream: string, view: string, address: string, version: number) {
-    const range = { start: [stream, view, address, version], end: [stream, view, address, 0], reverse: true, limit: 1 };
-    for (const entry of this.#rows.getRange(range)) return entry;
-    return undefined;
+  #remove(range: { start: Key; end: Key }, goes: (key: CheckpointKey) => boolean): void {
+    this.#opened.clear();
+    for (const table of [this.#rows, this.#indexes]) {
+      for (const key of [...table.getKeys(range)]) if (goes(key)) table.removeSync(key);
+    }
   }
 
   /** A view that has gone must not read as an empty one. */
-  #requireCheckpoint(stream: string, view: string, version: number): void {
-    if (this.#rows.doesExist([stream, view, marker, version])) return;
-    throw new LorelogError("storage_damaged", `The view ${view} of ${stream} was removed while in use. Try again.`);
+  #index(key: CheckpointKey): Buffer {
+    return this.#indexes.getBinaryFast(key) ?? gone(key);
   }
+
+  #indexCopy(key: CheckpointKey): Buffer {
+    return this.#indexes.getBinary(key) ?? gone(key);
+  }
+
+  #open(key: CheckpointKey): Rows {
+    const record = this.#rows.getBinary(key) ?? gone(key);
+    try {
+      return JSON.parse(inflateRawSync(record).toString()) as Rows;
+    } catch {
+      throw damaged(key, "cannot be read");
+    }
+  }
+}
+
+function gone(key: CheckpointKey): never {
+  throw damaged(key, "is missing, or was removed while in use");
+}
+
+function damaged([stream, view, number]: CheckpointKey, fault: string): LorelogError {
+  return new LorelogError(
+    "storage_damaged",
+    `Checkpoint ${number} of the view ${view} of ${stream} ${fault}. Try again, then rebuild the views.`,
+  );
 }
 
 export function viewName({ name, version }: Projection): string {
   return `${name}@${version}`;
-}
-
-export function addressKey(address: string): string {
-  const text = keyText(address);
-  return text.length <= longestAddress ? text : createHash("sha256").update(text).digest("base64");
 }

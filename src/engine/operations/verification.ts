@@ -3,6 +3,7 @@ import type { OnProgress } from "../../domain/progress.js";
 import { catalogue, type NewEvent } from "../../events/catalogue.js";
 import { type EventLog, isErased, readPages, type StreamHead } from "../../events/log.js";
 import type { Stream } from "../../events/stream.js";
+import type { Projection } from "../../projections/projection.js";
 import { Fold } from "../../projections/view.js";
 import { firstDifference } from "../../projections/view-check.js";
 import type { ViewStore } from "../../projections/view-store.js";
@@ -50,7 +51,7 @@ async function verifyStream(log: EventLog, saved: ViewStore | undefined, { strea
     .map((projection) => ({
       projection,
       fold: Fold.fromStart(projection),
-      checkpoints: saved?.checkpoints(projection, stream.id) ?? [],
+      checkpoints: savedCheckpoints(saved, projection, stream.id),
     }));
   // The head is read after the views, so that another process's newer checkpoint is not taken for a fault.
   const [head = 0] = await log.heads([stream.id]);
@@ -65,10 +66,19 @@ async function verifyStream(log: EventLog, saved: ViewStore | undefined, { strea
     for (const { fold } of views) fold.apply(page);
   }
   return views.flatMap(({ projection: { name }, fold, checkpoints }): Problem[] => {
-    const difference = firstDifference(checkpoints, fold.checkpoints);
+    const difference = typeof checkpoints === "string" ? checkpoints : firstDifference(checkpoints, fold.checkpoints);
     if (!difference) return [];
     return [{ of: "view", message: `${nameOf(stream)}: in the view "${name}", ${difference}. Rebuild it.` }];
   });
+}
+
+/** Or why they cannot be read. */
+function savedCheckpoints(saved: ViewStore | undefined, projection: Projection, stream: string) {
+  try {
+    return saved?.checkpoints(projection, stream) ?? [];
+  } catch (error) {
+    return messageOf(error).replace(/\. .*/, "");
+  }
 }
 
 export function schemaFault({ type, data }: NewEvent): string | undefined {

@@ -1,6 +1,8 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { inflateRawSync } from "node:zlib";
 import type { Chat, Engine, OwnerView } from "../../../src/index.js";
+import { tamper } from "../../events/tampering.js";
 import { bookFile, cardFile, presetFile, reply, temporaryDir, testEngine } from "../../support/engine.js";
 
 /** A chat past its first checkpoint, with `mark` in its card, book, messages, keys and variables. */
@@ -39,9 +41,21 @@ export async function filesHolding(dir: string, text: string): Promise<string[]>
   const names: string[] = [];
   for (const name of await readdir(dir, { recursive: true })) {
     const path = join(dir, name);
-    if ((await stat(path)).isFile() && (await readFile(path)).includes(text)) names.push(name);
+    if (!(await stat(path)).isFile()) continue;
+    const contents = [await readFile(path), ...(name.endsWith("views.mdb") ? await inflatedViews(path) : [])];
+    if (contents.some((content) => content.includes(text))) names.push(name);
   }
   return names.sort();
+}
+
+/** Views are deflated, so their bytes alone would hide what they hold. */
+async function inflatedViews(path: string): Promise<Buffer[]> {
+  const records: Buffer[] = [];
+  await tamper(path, (file) => {
+    const checkpoints = file.openDB<Buffer>({ name: "checkpoints", encoding: "binary" });
+    for (const { value } of checkpoints.getRange()) records.push(inflateRawSync(value));
+  });
+  return records;
 }
 
 export async function collected<T>(items: AsyncIterable<T>): Promise<T[]> {

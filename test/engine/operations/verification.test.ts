@@ -1,5 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { encodeEvent } from "../../../src/events/event-record.js";
 import { type LogTables, openTables } from "../../../src/events/lmdb-tables.js";
@@ -35,12 +36,13 @@ const damages: [string, Damage, RegExp][] = [
   ],
   [
     "an event in another's place",
-    ({ positions }, stream, position) => positions.putSync([stream, 6], position),
+    ({ positions }, stream, position) =>
+      positions.putSync([stream, 0], positions.get([stream, 0])?.with(5, position) ?? []),
     /Event 6 is not valid: event 5/,
   ],
   [
     "a lost tail",
-    ({ heads }, stream) => heads.putSync(stream, 70),
+    ({ heads }, stream) => heads.putSync(stream, [64, 0, []]),
     /The log holds \d+ events, and its streams' versions call for/,
   ],
 ];
@@ -53,24 +55,31 @@ test.each(damages)("verifying names %s", async (_, damage, expected) => {
     const [stream = ""] = [...tables.streams.getRange()].flatMap(({ value }) =>
       value.alias === "anns" ? [value.id] : [],
     );
-    damage(tables, stream, tables.positions.get([stream, 5]) ?? 0);
+    damage(tables, stream, tables.positions.get([stream, 0])?.[4] ?? 0);
   });
   expect(await problemsOf(dataDir)).toMatch(expected);
 });
 
-test.each(["changed", "missing"])("verifying names a %s row of a view, and a rebuild mends it", async (fault) => {
+type ViewDamage = (rows: Record<string, unknown>) => unknown;
+const address = "m:said ANNMARK 3";
+test.each<[string, ViewDamage, RegExp]>([
+  ["changed", (rows) => Object.assign(rows, { [address]: { deleted: true } }), /the row "m:said ANNMARK 3"/],
+  ["missing", (rows) => delete rows[address], /an index that does not fit its rows/],
+])("verifying names a %s row of a view, and a rebuild mends it", async (_, damage, expected) => {
   const { dataDir, engine } = await filledStore();
   await engine.close();
   await tamper(join(dataDir, "views.mdb"), (file) => {
-    const rows = file.openDB<unknown, string[]>({ name: "rows", encoding: "json" });
-    const [key = []] = rows
-      .getKeys()
-      .filter((key) => key[2] === '"m:said ANNMARK 3"' && !!key[1]?.startsWith("messages"));
-    return fault === "missing" ? rows.removeSync(key) : rows.putSync(key, { deleted: true });
+    const checkpoints = file.openDB<Buffer, string[]>({ name: "checkpoints", encoding: "binary" });
+    for (const { key, value } of [...checkpoints.getRange()]) {
+      const rows = JSON.parse(inflateRawSync(value).toString());
+      if (!key[1]?.startsWith("messages") || !(address in rows)) continue;
+      damage(rows);
+      checkpoints.putSync(key, deflateRawSync(JSON.stringify(rows)));
+    }
   });
-  expect(await problemsOf(dataDir)).toMatch(
-    /^view: The chat "anns" of "ann": in the view "messages", the row "m:said ANNMARK 3"/,
-  );
+  const problems = await problemsOf(dataDir);
+  expect(problems).toMatch(/^view: The chat "anns" of "ann": in the view "messages"/);
+  expect(problems).toMatch(expected);
   const { operations } = await testEngine({ dataDir });
   await operations.rebuild({ projection: "messages" });
   expect(await operations.verify()).toMatchObject({ ok: true, streams: 10 });

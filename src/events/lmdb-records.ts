@@ -1,0 +1,104 @@
+import { MomentaryCache } from "../domain/momentary-cache.js";
+import type { NewEvent } from "./catalogue.js";
+import { type BaseReader, encodeEvent, eventOf, fieldsOf } from "./event-record.js";
+import { withPrefix } from "./lmdb-file.js";
+import { type Head, type LogTables, positionsPerChunk } from "./lmdb-tables.js";
+import { missingEvent, type RecordedEvent } from "./log.js";
+import { schemaVersionOf } from "./upcast.js";
+
+/** Events that are encoded and not yet written. */
+export interface Staged {
+  head: Head;
+  records: Buffer[];
+}
+
+/** A start is held whole again after this many events, so that its successors' differences stay small. */
+const baseLifetime = 256;
+
+/** Finds, reads and writes the records of a stream's events. */
+export class LmdbRecords {
+  readonly #tables: LogTables;
+  readonly #bases = new MomentaryCache<ReturnType<BaseReader>>(64);
+
+  constructor(tables: LogTables) {
+    this.#tables = tables;
+  }
+
+  /** Neighbouring versions share one look-up of their positions. */
+  read(stream: string, versions: readonly number[]): RecordedEvent[] {
+    let [chunkNumber, chunk] = [Number.NaN, [] as number[]];
+    return versions.map((version) => {
+      const wanted = Math.floor((version - 1) / positionsPerChunk);
+      if (wanted !== chunkNumber) [chunkNumber, chunk] = [wanted, this.#chunk(stream, wanted)];
+      return eventOf(this.#fields(stream, version, chunk), this.#base);
+    });
+  }
+
+  decode(record: Buffer, position: number): RecordedEvent {
+    return eventOf(fieldsOf(record, "the feed", position), this.#base);
+  }
+
+  /** It writes nothing, so an event that cannot be encoded spoils no transaction. */
+  stage(stream: string, { head, records }: Staged, event: NewEvent, time: number): void {
+    const [version, baseVersion] = head;
+    const isStart = event.type === "generation.started";
+    const abridged = isStart && baseVersion > 0 && version - baseVersion < baseLifetime;
+    const staged = records[baseVersion - (version - records.length) - 1];
+    const base = !abridged
+      ? undefined
+      : staged
+        ? fieldsOf(staged, stream, baseVersion)
+        : this.#base(stream, baseVersion);
+    records.push(encodeEvent(stream, ++head[0], time, event, base));
+    if (isStart && base?.[4] !== schemaVersionOf(event.type)) head[1] = head[0];
+  }
+
+  /** Gives the feed's new end. */
+  write(stream: string, { head, records }: Staged, feedEnd: number): number {
+    const { events, positions, heads } = this.#tables;
+    const [version, baseVersion] = head;
+    let open = head[2];
+    for (const [index, record] of records.entries()) {
+      events.putSync(feedEnd + index + 1, record, { append: true });
+      if (open.push(feedEnd + index + 1) < positionsPerChunk) continue;
+      positions.putSync([stream, (version - records.length + index + 1) / positionsPerChunk - 1], open);
+      open = [];
+    }
+    heads.putSync(stream, [version, baseVersion, open]);
+    return feedEnd + records.length;
+  }
+
+  remove(stream: string): void {
+    const { events, positions, heads } = this.#tables;
+    for (const { key, value } of [...positions.getRange(withPrefix(stream))]) {
+      for (const position of value) events.removeSync(position);
+      positions.removeSync(key);
+    }
+    for (const position of heads.get(stream)?.[2] ?? []) events.removeSync(position);
+    heads.removeSync(stream);
+  }
+
+  /** What a transaction that failed has read may never have been committed. */
+  forget(): void {
+    this.#bases.clear();
+  }
+
+  readonly #base: BaseReader = (stream, version) =>
+    this.#bases.get(`${stream}@${version}`, () =>
+      this.#fields(stream, version, this.#chunk(stream, Math.floor((version - 1) / positionsPerChunk))),
+    );
+
+  #chunk(stream: string, number: number): number[] {
+    const [version = 0, , open = []] = this.#tables.heads.get(stream) ?? [];
+    if (number === Math.floor(version / positionsPerChunk)) return open;
+    return this.#tables.positions.get([stream, number]) ?? [];
+  }
+
+  #fields(stream: string, version: number, chunk: readonly number[]) {
+    const { events, heads } = this.#tables;
+    const position = chunk[(version - 1) % positionsPerChunk];
+    const record = position === undefined ? undefined : events.getBinaryFast(position);
+    if (record === undefined) throw missingEvent(stream, version, heads.doesExist(stream));
+    return fieldsOf(record, stream, version);
+  }
+}
