@@ -8,9 +8,9 @@ const server = await startServer(engine, { port: 0 });
 const browser = await launchChromium();
 try {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, colorScheme: "dark" });
-  await page.goto(`${server.url}/#/chats/demo`);
+  await page.goto(`${server.url}/#/chats/demo?v=20`);
   await page.getByText("Hash matches").waitFor();
-  await page.getByText("Live", { exact: true }).waitFor();
+  await page.getByText("Completed the reply").waitFor();
   await page.screenshot({ path: "docs/inspector.png" });
 } finally {
   await browser.close();
