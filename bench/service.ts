@@ -14,7 +14,7 @@ import { inScratchDir, percentile, sideBySide, timed } from "./instruments.js";
 import { presetOf } from "./workload.js";
 
 const quick = process.argv.includes("--quick");
-const [chats, inFlight, rounds] = quick ? [200, 100, 4] : [1000, 100, 12];
+const [chats, inFlight, rounds] = quick ? [200, 100, 4] : [1000, 100, 6];
 const warmUp = 2;
 const owner = "bench";
 

@@ -15,7 +15,7 @@ export type Step =
 export class Run {
   readonly result: Promise<Result>;
   readonly #steps: Step[] = [];
-  readonly #waiting = new Set<() => void>();
+  readonly #waiting: (() => void)[] = [];
   #ended = false;
 
   constructor(generate: (hooks: RunHooks) => Promise<Result>) {
@@ -37,21 +37,25 @@ export class Run {
 
   /** Waits for one of these steps, for `patienceMs` at most. A failure before it rejects, so it can still be a status. */
   async reaches(events: Step["event"][], patienceMs: number): Promise<void> {
-    const impatient = new AbortController();
-    const timer = setTimeout(() => impatient.abort(), patienceMs);
-    while (!this.#has(events) && !this.#ended && !impatient.signal.aborted) await this.#change(impatient.signal);
+    let patient = true;
+    const timer = setTimeout(() => {
+      patient = false;
+      this.#wake();
+    }, patienceMs);
+    while (!this.#has(events) && !this.#ended && patient) await this.#change();
     clearTimeout(timer);
     if (this.#ended && !this.#has(events)) await this.result;
   }
 
   /** From the first step until the end. A reader that is behind gets its deltas joined. */
   async *steps(gone: AbortSignal): AsyncGenerator<Step> {
+    gone.addEventListener("abort", () => this.#wake());
     for (let place = 0; !gone.aborted; ) {
       const fresh = this.#steps.slice(place);
       place += fresh.length;
       if (fresh.length > 0) yield* joinDeltas(fresh);
       else if (this.#ended) return;
-      else await this.#change(gone);
+      else await this.#change();
     }
     gone.throwIfAborted();
   }
@@ -65,20 +69,13 @@ export class Run {
     this.#wake();
   }
 
+  /** On the next turn of the event loop, so that deltas which came together go out as one. */
   #wake(): void {
-    for (const wake of this.#waiting) wake();
+    for (const wake of this.#waiting.splice(0)) setImmediate(wake);
   }
 
-  #change(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = () => {
-        this.#waiting.delete(wake);
-        signal.removeEventListener("abort", wake);
-        resolve();
-      };
-      this.#waiting.add(wake);
-      signal.addEventListener("abort", wake);
-    });
+  #change(): Promise<void> {
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 }
 
