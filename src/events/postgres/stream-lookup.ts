@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { StreamHead } from "../log.js";
 import type { Stream } from "../stream.js";
@@ -28,6 +29,7 @@ export class StreamLookup {
   readonly #database: Database;
   readonly #command = new AsyncLocalStorage<Command>();
   readonly #habits = new LRUCache<string, Command["habits"]>({ max: 10_000 });
+  #batch: { sought: Map<string, Sought>; found: Promise<Map<string, StreamHead>> } | undefined;
 
   constructor(database: Database) {
     this.#database = database;
@@ -67,21 +69,36 @@ export class StreamLookup {
     for (const [key, one] of questions) if (!answers.has(key)) command?.habits.set(key, one);
     const open = [...(command?.habits ?? questions)].filter(([key]) => !answers.has(key));
     if (open.length > 0) {
-      const heads = await this.#ask(open.map(([, one]) => one));
-      for (const head of heads) {
-        const { id, ...name } = head.stream;
-        for (const key of [id, keyOf(name)]) if (!answers.has(key)) answers.set(key, head);
+      const found = await this.#ask(open);
+      for (const [key] of open) {
+        const head = found.get(key);
+        if (!answers.has(key)) answers.set(key, head);
+        if (head && !answers.has(head.stream.id)) answers.set(head.stream.id, head);
       }
-      for (const [key] of open) if (!answers.has(key)) answers.set(key, undefined);
     }
     return sought.map((one) => answers.get(keyOf(one)));
   }
 
-  async #ask(sought: readonly Sought[]): Promise<StreamHead[]> {
+  /** Questions that come in one turn of the event loop go out as one query, which begins after them all. */
+  #ask(questions: readonly [string, Sought][]): Promise<Map<string, StreamHead>> {
+    if (!this.#batch) {
+      const sought = new Map<string, Sought>();
+      const found = nextTurn().then(() => {
+        this.#batch = undefined;
+        return this.#query([...sought.values()]);
+      });
+      this.#batch = { sought, found };
+    }
+    for (const [key, one] of questions) this.#batch.sought.set(key, one);
+    return this.#batch.found;
+  }
+
+  async #query(sought: readonly Sought[]): Promise<Map<string, StreamHead>> {
     const ids = sought.filter((one) => typeof one === "string").map(storedName);
     const names = sought.filter((one) => typeof one !== "string");
     const columns = (["kind", "owner", "alias"] as const).map((field) => names.map((name) => storedName(name[field])));
-    return (await this.#database.query<StreamRow>(statements.lookUp, [ids, ...columns])).map(headOf);
+    const heads = (await this.#database.query<StreamRow>(statements.lookUp, [ids, ...columns])).map(headOf);
+    return new Map(heads.flatMap((head) => [head.stream.id, keyOf(head.stream)].map((key) => [key, head] as const)));
   }
 }
 
