@@ -1,9 +1,9 @@
 // npm run bench:postgres [-- --quick]: appends against bare inserts on one server, and what a turn costs the database.
 
+import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type Engine, openEngine } from "lorelog";
 import { startServer } from "lorelog/server";
-import { randomUUID } from "node:crypto";
 import pg from "pg";
 import { PostgresLog } from "../src/events/postgres/postgres-log.js";
 import { newStream } from "../src/events/stream.js";
@@ -120,8 +120,16 @@ async function overHttp(engine: Engine, chat: string, measure: (play: () => Prom
   const { secret } = await engine.tokens.create({ owner: "default" });
   const service = await startServer(engine, { port: 0 });
   const post = async (path: string, body: object) => {
-    const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json", "idempotency-key": randomUUID() };
-    const response = await fetch(`${service.url}/v1/chats/${chat}/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+    const headers = {
+      authorization: `Bearer ${secret}`,
+      "content-type": "application/json",
+      "idempotency-key": randomUUID(),
+    };
+    const response = await fetch(`${service.url}/v1/chats/${chat}/${path}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+    });
     if (!response.ok) throw new Error(await response.text());
     return (await response.json()) as { id: string };
   };

@@ -33,7 +33,7 @@ export async function startRelay(databaseUrl: string): Promise<Relay> {
     }
     let lose: (() => void) | undefined;
     node.on("data", (bytes) => {
-      const [, name] = /lorelog (\w+)\0/.exec(bytes.toString("latin1")) ?? [];
+      const [, name] = /lorelog (append|\w+)\w*\0/.exec(bytes.toString("latin1")) ?? [];
       if (name) trips.push(name);
       if (name === "append") [lose, onLoss] = [onLoss, undefined];
       database.write(bytes);

@@ -1,8 +1,6 @@
-import { randomInt } from "node:crypto";
 import type { Observable } from "rxjs";
 import {
   type AppendOptions,
-  aliasTaken,
   type Cursor,
   type EventLog,
   type FeedEvent,
@@ -14,14 +12,14 @@ import {
   type StreamQuery,
   type StreamWrite,
   type Tombstone,
-  versionConflict,
 } from "../log.js";
 import type { Stream } from "../stream.js";
+import { appendFault, appendQuery } from "./append-query.js";
 import { CommitHints } from "./commit-hints.js";
 import { Database } from "./database.js";
-import { type EventRow, eventOf, nameFrom, rowOf, storedName } from "./event-row.js";
+import { type EventRow, eventOf, nameFrom, storedName } from "./event-row.js";
 import { RecentEvents } from "./recent-events.js";
-import { faults, type Meta, prepareSchema } from "./schema.js";
+import { type Meta, prepareSchema } from "./schema.js";
 import { statements, streamsBy } from "./statements.js";
 import { headOf, StreamLookup, type StreamRow } from "./stream-lookup.js";
 
@@ -61,36 +59,16 @@ export class PostgresLog implements EventLog {
     this.committed$ = this.#hints.committed$;
   }
 
-  async append(writes: readonly StreamWrite[], { time, idempotencyKey }: AppendOptions): Promise<number> {
+  async append(writes: readonly StreamWrite[], options: AppendOptions): Promise<number> {
     // Whoever asked for the feed's end before this call must find these events behind it.
     await this.#findingEnd;
     this.#lookup.endCommand();
-    const rows = writes.flatMap(({ stream, expected, events }) =>
-      events.map((event, index) =>
-        rowOf(stream.id, expected === "any" ? 0 : expected + index + 1, event.time ?? time, event),
-      ),
-    );
-    const receipts = writes.flatMap(({ stream, receipts = [] }) => receipts.map((receipt) => ({ ...receipt, stream })));
-    const values = [
-      randomInt(2 ** 47),
-      idempotencyKey === undefined ? null : storedName(idempotencyKey),
-      ...(["id", "kind", "owner", "alias"] as const).map((field) =>
-        writes.map(({ stream }) => storedName(stream[field])),
-      ),
-      writes.map(({ expected }) => (expected === "any" ? null : Math.min(expected, largestVersion))),
-      writes.map(({ events }) => events.length),
-      ...(["time", "type", "schema", "checksum", "data"] as const).map((column) => rows.map((row) => row[column])),
-      receipts.map(({ stream }) => stream.id),
-      receipts.map(({ key }) => storedName(key)),
-      receipts.map(({ version }) => version),
-    ];
-    const [answer] = await this.#database
-      .query<{ version: number }>(statements.append, values)
-      .catch((error: unknown) => {
-        throw appendFault(error, writes);
-      });
+    const { statement, values, rows } = appendQuery(writes, options);
+    const [answer] = await this.#database.query<{ version: number }>(statement, values).catch((error: unknown) => {
+      throw appendFault(error, writes);
+    });
     // With a key, the events that were stored may be an earlier append's.
-    if (idempotencyKey === undefined) this.#recent.add(rows.filter(({ version }) => version > 0));
+    if (options.idempotencyKey === undefined) this.#recent.add(rows.filter(({ version }) => version > 0));
     this.#hints.committed();
     return answer?.version ?? 0;
   }
@@ -209,17 +187,7 @@ export class PostgresLog implements EventLog {
   }
 }
 
-const largestVersion = 2 ** 31 - 1;
-
 function placeOf(cursor: Cursor = "0-0"): string[] {
   if (!/^\d{1,18}-\d{1,18}$/.test(cursor)) throw foreignCursor(cursor);
   return cursor.split("-");
-}
-
-function appendFault(error: unknown, writes: readonly StreamWrite[]): unknown {
-  const { code, detail = "" } = error as { code?: string; detail?: string };
-  const [number = 0, actual = 0] = detail.split(" ").map(Number);
-  const write = writes[number - 1];
-  if (!write) return error;
-  return code === faults.aliasTaken ? aliasTaken(write.stream) : versionConflict(write.stream, write.expected, actual);
 }

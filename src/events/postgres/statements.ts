@@ -10,6 +10,21 @@ const unnamed = {
     text: "select lorelog.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) as version",
     writes: true,
   },
+  /** The usual append, at half the cost: one event at a known version. Whatever stops it is left to the function. */
+  appendOne: {
+    text: `with head as (
+        update lorelog.streams set version = version + 1,
+          place = greatest(place, (select pg_current_xact_id()::text::bigint + place_offset from lorelog.meta))
+        where id = $2 and version = $3 returning place, version
+      ), added as (
+        insert into lorelog.events (place, version, append_id, stream, time, type, schema, checksum, data)
+        select place, version, $1, $2, $4, $5, $6, $7, $8 from head
+      )
+      select coalesce((select version from head), lorelog.append(
+        $1, null, array[$2], null, null, null, array[$3], '{1}', array[$4], array[$5], array[$6], array[$7], array[$8], null, null, null
+      )) as version`,
+    writes: true,
+  },
   erase: { text: "select lorelog.erase($1, $2)", writes: true, slow: true },
   recall: { text: "select version from lorelog.receipts where stream = $1 and key = $2" },
   receipts: { text: "select key, version from lorelog.receipts where stream = $1 order by key" },
