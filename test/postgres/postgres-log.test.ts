@@ -117,3 +117,15 @@ test("verifying names a changed and a missing event", async () => {
   expect(faults).toMatch(/"changed".*Event 2.*checksum/);
   expect(faults).toMatch(/"missing".*Event 2.*not in the log/);
 });
+
+test("commits are synchronous even where the database's default is not", async () => {
+  const options = await place();
+  await sql(options.log, `alter database ${new URL(options.log).pathname.slice(1)} set synchronous_commit = off`);
+  const log = await openLog(options);
+  await sql(
+    options.log,
+    "alter table lorelog.events add column setting text default current_setting('synchronous_commit')",
+  );
+  await chatWith(log, "a", "x");
+  expect(await sql(options.log, "select setting from lorelog.events")).toEqual([{ setting: "on" }]);
+});

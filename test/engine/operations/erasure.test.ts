@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -106,4 +107,14 @@ test("compacting says who has the directory open, and keeps newcomers out while 
   await expect(openEngine({ dataDir })).rejects.toMatchObject(inUse);
   await alone.close();
   expect(await (await testEngine({ dataDir })).chats.list()).toHaveLength(2);
+});
+
+test("a compaction that was killed keeps no one out", async () => {
+  const { dataDir, engine } = await filledStore();
+  await engine.close();
+  const library = new URL("../../../dist/index.js", import.meta.url);
+  const script = `import { compactDataDir } from "${library}";
+    await compactDataDir({ dataDir: process.argv[1], onProgress: () => process.kill(process.pid, "SIGKILL") });`;
+  expect(spawnSync(process.execPath, ["--input-type=module", "-e", script, dataDir]).signal).toBe("SIGKILL");
+  expect(await (await testEngine({ dataDir })).operations.verify()).toMatchObject({ ok: true, streams: 10 });
 });
