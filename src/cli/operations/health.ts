@@ -8,7 +8,7 @@ export function addHealthCommands(cli: Cli): void {
   cli
     .command("rebuild [projection]", "make the views again from the log; it resumes if interrupted", "rebuild messages")
     .action(cli.action(rebuild));
-  cli.command("projections", "look at the projections");
+  cli.command("projections", "look at the projections", "projections status");
   cli
     .command("projections status", "show each projection's version and lag", "projections status")
     .action(cli.action(status));
