@@ -64,6 +64,10 @@ describe("expansions whose text is thrown away", () => {
   });
 });
 
+test("a space that a placeholder gives is true, also after a negation", async () => {
+  expect(await expand("{{if ! {{space}}}}a{{else}}b{{/if}}")).toBe("b");
+});
+
 test("a sigil alone is an empty variable", async () => {
   expect(await expand("{{.}}{{$ }}{{.1}}")).toBe("{{.1}}");
 });

@@ -119,10 +119,9 @@ export class Expansion implements Pass {
   }
 
   #holds(condition: Template): boolean {
-    const negated = condition.source.startsWith("!");
-    const expanded = endPass(this.#render(condition));
-    const text = negated ? expanded.slice(1).trimStart() : expanded;
-    return isTruthy(this.#dereference(text) ?? text) !== negated;
+    const negation = /^!\s*/.exec(condition.source)?.[0] ?? "";
+    const text = endPass(this.#render(condition).slice(negation.length));
+    return isTruthy(this.#dereference(text) ?? text) === (negation === "");
   }
 
   /** A condition may be a variable, or the bare name of a placeholder. */
