@@ -11,6 +11,8 @@ export interface CliDefaults {
   withRegex?: boolean;
   /** What one types to reach the commands, for the examples. */
   name?: string;
+  /** Adds the mounting program's own commands. */
+  more?: (cli: Cli) => void;
   /** More findings for `doctor`. */
   checks?: (run: Invocation) => ReturnType<typeof diagnose>;
   /** For `stacks diagnostics`: what the mounting program cannot send as it is written. */

@@ -24,5 +24,6 @@ export function addCommands(program: Command, defaults: CliDefaults = {}): Comma
   addSearchCommands(cli);
   addServiceCommands(cli);
   addOperationCommands(cli);
+  defaults.more?.(cli);
   return program;
 }

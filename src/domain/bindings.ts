@@ -10,6 +10,13 @@ export const memberBindingSchema = z.object({
 });
 export type MemberBinding = z.infer<typeof memberBindingSchema>;
 
+/**
+ * The chat mirrors a session of an agent host, which binds it anew for each turn. That host has a context of this many
+ * tokens, sends the character and the persona itself, and keeps each message of its history apart.
+ */
+export const hostingSchema = z.strictObject({ context: z.int().positive() });
+export type Hosting = z.infer<typeof hostingSchema>;
+
 /** What a chat builds its prompts from. */
 export const bindingsSchema = z.object({
   preset: assetRefSchema.nullable(),
@@ -20,6 +27,7 @@ export const bindingsSchema = z.object({
   group: z.boolean(),
   persona: personaSchema.nullable(),
   books: z.array(assetRefSchema),
+  hosted: hostingSchema.nullish(),
 });
 export type Bindings = z.infer<typeof bindingsSchema>;
 

@@ -109,7 +109,8 @@ async function chatsUsing(
   const users: string[] = [];
   for (const [index, chat] of chats.entries()) {
     const setup = (await runtime.views.setup.at(chat.id, heads[index] ?? 0)).get(setupTable);
-    if (setup && (await uses(setup.bindings, () => Shelf.open(runtime, chat.owner))))
+    // A hosted chat is bound anew before its next prompt.
+    if (setup && !setup.bindings.hosted && (await uses(setup.bindings, () => Shelf.open(runtime, chat.owner))))
       users.push(label("the chat", chat.alias, chat.owner, owner));
   }
   return users;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Bindings, MemberBinding } from "../domain/bindings.js";
+import { type Bindings, hostingSchema, type MemberBinding } from "../domain/bindings.js";
 import { LorelogError } from "../domain/errors.js";
 import { type Persona, personaSchema } from "../domain/persona.js";
 import { personaTable } from "../projections/library.js";
@@ -25,6 +25,8 @@ export const bindingInputSchema = z.strictObject({
   persona: z.union([idSchema, personaSchema]).nullable().optional(),
   /** The chat's own lorebooks. */
   books: z.array(idSchema).max(256).optional(),
+  /** For a chat that mirrors a session of an agent host. */
+  hosted: hostingSchema.nullable().optional(),
 });
 export type BindingInput = z.input<typeof bindingInputSchema>;
 
@@ -32,7 +34,7 @@ export async function resolveBindings(
   shelf: Shelf,
   input: z.output<typeof bindingInputSchema>,
 ): Promise<Partial<Bindings>> {
-  const { preset, stack, card, group, persona, books } = input;
+  const { preset, stack, card, group, persona, books, hosted } = input;
   if (preset && stack)
     throw new LorelogError("invalid_argument", 'A chat has either a "preset" or a "stack". Leave one out.');
   if (card && group)
@@ -56,6 +58,7 @@ export async function resolveBindings(
   else if (persona !== undefined)
     bindings.persona = persona?.book ? { ...persona, book: (await shelf.ref("lorebook", persona.book)).id } : persona;
   if (books) bindings.books = await bookRefs(books);
+  if (hosted !== undefined) bindings.hosted = hosted;
   return bindings;
 }
 

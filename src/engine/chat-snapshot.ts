@@ -21,6 +21,7 @@ export interface ChatInfo {
   group: boolean;
   persona?: Persona;
   books: string[];
+  hosted?: { context: number };
   settings: ChatSettings;
   /** The generation that holds the chat's lock. */
   generation?: { id: string; expiresAt: number };
@@ -34,7 +35,7 @@ export interface ChatSnapshot extends ChatInfo {
 }
 
 export function infoOf({ stream, version, setup, messages, openGeneration }: ChatState): ChatInfo {
-  const { preset, stack, members, group, persona, books } = setup.bindings;
+  const { preset, stack, members, group, persona, books, hosted } = setup.bindings;
   const ids = (refs: readonly AssetRef[]) => refs.map(({ id }) => id);
   return {
     id: stream.alias,
@@ -48,6 +49,7 @@ export function infoOf({ stream, version, setup, messages, openGeneration }: Cha
     group,
     persona: persona ? { ...persona } : undefined,
     books: ids(books),
+    hosted: hosted ? { ...hosted } : undefined,
     settings: structuredClone(settingsOf(setup)),
     generation: openGeneration && { id: openGeneration.id, expiresAt: openGeneration.expiresAt },
   };

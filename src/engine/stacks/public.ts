@@ -1,4 +1,5 @@
 export type { Insertion } from "../../stacks/layer.js";
+export { countTokens } from "./hosting.js";
 export type { LayerEdit, Neighbour } from "./layer-access.js";
 export type { NewFragment } from "./layer-fragments.js";
 export type {

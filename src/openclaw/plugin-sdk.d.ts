@@ -1,0 +1,3 @@
+declare module "openclaw/plugin-sdk/core" {
+  export function delegateCompactionToRuntime(params: unknown): Promise<unknown>;
+}
