@@ -53,3 +53,8 @@ export const workspaceFiles = {
   "SOUL.md": "Dry as salt.",
   "USER.md": "- **Name:** Tom",
 };
+
+/** Its post-gen macro ends each reply with a bang. */
+export const shouting = presetOf([
+  ["main", `OTHER {{char}}<%% for (const block of TAI.generated.blocks) block.text = block.text.replace(".", "!") %%>`],
+]);

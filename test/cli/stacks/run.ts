@@ -5,7 +5,12 @@ import { addCommands } from "../../../src/cli/program.js";
 import type { CliResult } from "../../support/cli.js";
 
 /** Runs a command in this process, as a program that mounts the commands does. It spares a start-up for each. */
-export async function run(dataDir: string, args: string[], defaults: CliDefaults = {}): Promise<CliResult> {
+export function run(dataDir: string, args: string[], defaults: CliDefaults = {}): Promise<CliResult> {
+  const program = addCommands(new Command("lorelog").exitOverride(), defaults);
+  return captured(() => program.parseAsync(["--data-dir", dataDir, ...args], { from: "user" }));
+}
+
+export async function captured(command: () => Promise<unknown>): Promise<CliResult> {
   const written = { stdout: "", stderr: "" };
   const spies = (["stdout", "stderr"] as const).map((name) =>
     vi.spyOn(process[name], "write").mockImplementation((text) => {
@@ -14,9 +19,7 @@ export async function run(dataDir: string, args: string[], defaults: CliDefaults
     }),
   );
   try {
-    await addCommands(new Command("lorelog").exitOverride(), defaults).parseAsync(["--data-dir", dataDir, ...args], {
-      from: "user",
-    });
+    await command();
     return { code: Number(process.exitCode ?? 0), ...written };
   } finally {
     process.exitCode = undefined;

@@ -33,7 +33,7 @@ function offlineConfig(root: string, modelPort: number, port: number, token: str
     models: { mode: "replace", catalogRefresh: { enabled: false }, providers: { mock } },
     agents: {
       defaults: { skipBootstrap: true, model: { primary: "mock/m" }, heartbeat: { every: "0m" } },
-      list: ["main", "second"].map((id) => ({ id, default: id === "main", workspace: join(root, id) })),
+      entries: { main: { default: true, workspace: join(root, "main") }, second: { workspace: join(root, "second") } },
     },
     tools: { profile: "minimal", toolSearch: false },
     plugins: { allow: ["lorelog"], slots: { memory: "none" } },
