@@ -129,3 +129,48 @@ test("a stream that fails halfway throws in the client", async () => {
   const { openai } = await served({ model });
   await expect(openai.chat.completions.stream(hello).finalContent()).rejects.toThrow("it broke off");
 });
+
+/** Its first answer is lost on the way, as behind a proxy that gives up. */
+function losingFirstAnswer(openai: OpenAI, lost: (answer: Promise<Response>) => Promise<unknown>): OpenAI {
+  let attempts = 0;
+  const lossy: typeof fetch = async (url, init) => {
+    if (attempts++ > 0) return fetch(url, init);
+    await lost(fetch(url, init));
+    throw new Error("the connection dropped");
+  };
+  return openai.withOptions({ fetch: lossy, maxRetries: 1 });
+}
+
+test("the client's own retry after a lost answer gets that answer", async () => {
+  const { openai, engine } = await served({ model: scriptedModel(["First", "Second"]) });
+  const completion = await losingFirstAnswer(openai, (answer) => answer).chat.completions.create(hello, keptAs("k"));
+  expect(completion.choices[0]?.message.content).toBe("First");
+  expect(await texts(await engine.chats.get("k"))).toEqual(["Hello", "First"]);
+});
+
+test("the client's own retry joins the generation that is still running", async () => {
+  const model = heldModel();
+  const { openai } = await served({ model });
+  const lossy = losingFirstAnswer(openai, () => vi.waitUntil(() => model.requests.length > 0, 20_000));
+  const stream = lossy.chat.completions.stream(hello, keptAs("k")).on("content", model.release);
+  expect(await stream.finalContent()).toBe("One two.");
+  expect(model.requests).toHaveLength(1);
+});
+
+test("the same request twice at once stores its message once", async () => {
+  const model = heldModel();
+  const { openai, chat } = await served({ model });
+  const twice = [1, 2].map(() => openai.chat.completions.create({ ...hello, messages: [user("Hi")] }, keptAs("c")));
+  await Promise.race(twice).catch(model.release);
+  await Promise.allSettled(twice);
+  expect(await texts(chat)).toEqual(["Hello", "Hi", "One two."]);
+});
+
+test("a message whose reply was deleted can be sent again for a new one", async () => {
+  const { openai, engine } = await served({ model: scriptedModel(["First", "Second"]) });
+  await openai.chat.completions.create(hello, keptAs("k"));
+  const chat = await engine.chats.get("k");
+  await chat.deleteMessage((await chat.messages()).at(-1)?.id ?? "");
+  await openai.chat.completions.create(hello, keptAs("k"));
+  expect(await texts(chat)).toEqual(["Hello", "Second"]);
+});

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { type Chat, LorelogError, type NewChat, type NewMessage, type OwnerView } from "../../index.js";
 import { Problem } from "../problem.js";
 import { digestOf } from "../request.js";
@@ -17,19 +16,30 @@ export async function keptChat(view: OwnerView, wanted: NewChat & { id: string; 
   throw new Problem("invalid_argument", `${speaker.name} is not in the chat "${chat.id}". Name another chat or model.`);
 }
 
-/** OpenAI's clients retry by themselves and send no key, so a message that still waits for its reply is not doubled. */
-export async function addOnce(chat: Chat, message: NewMessage, idempotencyKey: string | undefined): Promise<void> {
+interface Sending {
+  idempotencyKey: string | undefined;
+  /** The client says that it has sent this very request before. */
+  retry: boolean;
+}
+
+/** Adds the last of a request's messages, if it is the user's. Gives the idempotency key of its generation. */
+export async function addOnce(chat: Chat, history: readonly NewMessage[], { idempotencyKey, retry }: Sending) {
+  const message = history.at(-1);
+  if (message?.role !== "user") return idempotencyKey;
   if (idempotencyKey !== undefined) {
     await chat.addMessage(message, { idempotencyKey: `message ${idempotencyKey}` });
-    return;
+    return idempotencyKey;
   }
-  // The stored text may differ from the sent one, so the id says what was sent.
-  const mark = digestOf(JSON.stringify(message));
-  const [last] = await chat.messages({ last: 1 });
-  if (last?.id.startsWith(mark)) return;
-  const { generation } = await chat.info();
+  // OpenAI's clients retry by themselves and send no key. The stored text may differ, so the id says what was sent.
+  const said = digestOf(JSON.stringify(message)).slice(0, 16);
+  const sent = `${said}-${digestOf(JSON.stringify(history)).slice(0, 16)}`;
+  const { generation, version } = await chat.info();
+  const latest = await chat.messages({ last: 2 });
+  const earlier = latest.findLast(({ role }) => role === "user");
+  if (retry && earlier?.id.startsWith(sent)) return earlier.id;
+  if (latest.at(-1)?.id.startsWith(said)) return undefined;
   if (generation && generation.expiresAt > Date.now()) {
     throw new Problem("generation_in_progress", `The chat "${chat.id}" is answering another message. Wait for that.`);
   }
-  await chat.addMessage({ ...message, id: `${mark}-${randomBytes(6).toString("hex")}` });
+  return (await chat.addMessage({ ...message, id: `${sent}-${version}` })).id;
 }

@@ -112,10 +112,12 @@ export function openAiRoutes(api: Api): void {
         const draft = await view.chats.draft({ ...bindings, messages });
         return answer(body, reply, () => turns.runDraft(caller.owner, draft, options, cancel));
       }
-      const { idempotencyKey } = commandOptions(request);
+
       const { chat, speaker } = await keptChat(view, { ...bindings, id });
-      const last = messages.at(-1);
-      if (last?.role === "user") await addOnce(chat, last, idempotencyKey);
+      const idempotencyKey = await addOnce(chat, messages, {
+        idempotencyKey: commandOptions(request).idempotencyKey,
+        retry: Number(request.headers["x-stainless-retry-count"]) > 0,
+      });
       return answer(body, reply, () => turns.run(caller.owner, chat, { ...options, speaker, idempotencyKey }));
     },
   );
