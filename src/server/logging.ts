@@ -11,15 +11,20 @@ export function withoutText(logger: Logger): Logger {
   return logger.child({}, { serializers });
 }
 
+/** Such an error's message quotes no chat, but names files and hosts that are not an owner's to know. */
+export function namesServerParts(code: unknown): boolean {
+  return typeof code === "string" && /^(storage|sandbox)_/.test(code);
+}
+
 function errorWithoutText(error: unknown): object {
   if (!(error instanceof Error)) return { type: typeof error };
   const { name, message, stack = "", cause, code } = error as NodeJS.ErrnoException;
   const frames = stack.replace(message, "").match(/(?<=^ {4}at ).*/gm);
-  const aboutStorage = code === "storage_failed" || code === "storage_damaged";
+
   return {
     type: name,
     code,
-    message: aboutStorage ? message : undefined,
+    message: namesServerParts(code) ? message : undefined,
     frames,
     cause: cause instanceof Error ? { type: cause.name, code: (cause as NodeJS.ErrnoException).code } : undefined,
   };

@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { type ErrorCode, LorelogError } from "../index.js";
+import { namesServerParts } from "./logging.js";
 
 /** Failures that only the service has. */
 const serviceStatuses = {
@@ -86,10 +87,9 @@ export type ProblemDetails = z.infer<typeof problemSchema>;
 export function problemOf(error: unknown, request: FastifyRequest): ProblemDetails {
   const { code, message } = classify(error, request);
   const status = statuses[code] ?? (code.endsWith("_not_found") ? 404 : 422);
-  if (status === 500) request.log.error({ err: error }, "request failed");
-  // Storage errors name the server's files.
-  const hidden = status === 500 && !request.caller?.administrator;
-  const detail = hidden ? unexplained(request) : message;
+  const internal = status === 500 || namesServerParts(code);
+  if (internal) request.log.error({ err: error }, "request failed");
+  const detail = internal && !request.caller?.administrator ? unexplained(request) : message;
   const type = status < 500 ? "invalid_request_error" : "server_error";
   const forOpenAi = request.routeOptions.config?.openAi ? { error: { message: detail, type, code, param: null } } : {};
   return { title: STATUS_CODES[status] ?? "", status, code, detail, ...forOpenAi };

@@ -1,6 +1,6 @@
 import { pino } from "pino";
-import { expect, test, vi } from "vitest";
-import { scriptedModel } from "../../src/index.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { LorelogError, scriptedModel } from "../../src/index.js";
 import { chatPath, servedChat } from "./scene.js";
 
 const messages = `${chatPath}/messages`;
@@ -59,3 +59,18 @@ test("the log has a line for each request, and none of a chat's text", async () 
   );
   expect(lines.join() + failed.body.detail).not.toMatch(/hush|lorelog_/);
 });
+
+test.each(["storage_failed", "storage_unavailable", "sandbox_unavailable"] as const)(
+  "only the administrator is told the places that %s names",
+  async (code) => {
+    const { clientFor, engine } = await servedChat();
+    const [administrator, owner] = [await clientFor(), await clientFor("a")];
+    vi.spyOn(Object.getPrototypeOf(engine.chats), "list").mockRejectedValue(new LorelogError(code, "At db.internal."));
+    onTestFinished(() => void vi.restoreAllMocks());
+    expect((await administrator.get("/v1/chats")).body.detail).toContain("db.internal");
+    expect((await owner.get("/v1/chats")).body).toMatchObject({
+      code,
+      detail: expect.not.stringContaining("db.internal"),
+    });
+  },
+);
