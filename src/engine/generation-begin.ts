@@ -1,7 +1,5 @@
-import { LorelogError } from "../domain/errors.js";
 import type { GenerationType } from "../domain/generation.js";
 import type { Stream } from "../events/stream.js";
-import type { Model } from "../llm/model.js";
 import type { SearchReport } from "../search/progress.js";
 import { parseArgument } from "./arguments.js";
 import type { ChatState } from "./chat-state.js";
@@ -18,6 +16,7 @@ import {
 import { rebuild } from "./replay/rebuild.js";
 import type { Runtime } from "./runtime.js";
 import { startAfterSearch } from "./search/pre-request.js";
+import type { ResearchRequest } from "./search/research.js";
 import { type Prompt, promptOf } from "./turn.js";
 
 export interface BegunGeneration extends Generation {
@@ -33,9 +32,7 @@ export interface BegunGeneration extends Generation {
 }
 
 /** What `generate` adds. */
-interface Caller {
-  model?: Model;
-  connection?: string;
+interface Caller extends Pick<ResearchRequest, "model" | "connection"> {
   /** Sees the chat that a new generation would start on, and may refuse it. */
   beforeStart?: (state: ChatState) => Promise<void>;
 }
@@ -54,19 +51,14 @@ export async function beginGeneration(
     await caller.beforeStart?.(state);
     return startGeneration(state, parsed);
   };
-  const model = () => caller.model ?? agentModel(runtime, stream, caller.connection);
-  const { decision, search } = await startAfterSearch(runtime, stream, { ...parsed, signal, onSearch, model }, decide);
+  const { model, connection } = caller;
+  const request = { ...parsed, signal, onSearch, model, connection };
+  const { decision, search } = await startAfterSearch(runtime, stream, request, decide);
   const { id, type, expiresAt, build } = "earlier" in decision ? decision.earlier.data : decision.started;
   const begun = { ...generationHandle(runtime, stream, id), type, expiresAt };
   if ("earlier" in decision) return { ...begun, prompt: await earlierPrompt(decision), repeated: true };
   publishLogs(runtime, stream, build.macros);
   return { ...begun, prompt: decision.prompt, buildMs: decision.buildMs, search };
-}
-
-function agentModel({ models }: Runtime, { owner }: Stream, connection: string | undefined): Model {
-  if (models.list().every(({ provider }) => provider !== "scripted")) return models.get(connection, owner);
-  const message = "The search agent needs a model. Set LORELOG_MODEL, or pass connections to openEngine.";
-  throw new LorelogError("connection_not_found", message);
 }
 
 /** Running the macros again gives their writes too; their record serves when one ends otherwise this time. */

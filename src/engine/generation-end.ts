@@ -6,13 +6,20 @@ import { finishReasonSchema, type ModelRun, usageSchema } from "../domain/genera
 import { type Block, blockSchema, type Content, contentOf } from "../domain/message.js";
 import { randomId } from "../domain/random-id.js";
 import type { EventData, NewEvent } from "../events/catalogue.js";
-import type { RecordedEvent } from "../events/log.js";
-import type { GenerationRow } from "../projections/chat-setup.js";
+import type { OpenGeneration } from "../projections/chat-setup.js";
 import { finishReply, splitReasoning } from "../prompt/index.js";
 import { idSchema, textSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
-import { endOf, generationRow, type Reply, replyOf, storedContent } from "./generation-state.js";
+import {
+  type Ended,
+  endOfGeneration,
+  type Reply,
+  replyOf,
+  type Started,
+  startOfGeneration,
+  storedContent,
+} from "./generation-state.js";
 import { editEvent, messageIdTaken } from "./message-commands.js";
 import { type Cast, loadCast, loadScene, settingsOf } from "./scene.js";
 import { Shelf } from "./shelf.js";
@@ -35,7 +42,6 @@ export const completionSchema = z
   .refine(({ text, blocks }) => (text === undefined) !== (blocks === undefined), 'expected either "text" or "blocks"');
 export type Completion = z.input<typeof completionSchema>;
 
-type Started = RecordedEvent<"generation.started">;
 type Completed = EventData<"generation.completed">;
 
 export interface Ending extends Decision {
@@ -55,10 +61,11 @@ export async function completeGeneration(
   const raw = (completion.blocks ?? [{ type: "text", text: completion.text ?? "" }]).flatMap((block) =>
     block.type === "text" ? splitReasoning(block.text) : block,
   );
-  const row = generationRow(state, id);
-  const setup = state.openGeneration?.setup;
-  if (row.ended !== undefined || !setup) return repeatedCompletion(state, id, row, contentOf(raw));
-  const started = await state.events.get(row.started, "generation.started");
+  const end = await endOfGeneration(state, id);
+  if (end) return repeatedCompletion(state, end, contentOf(raw));
+
+  const { setup } = state.openGeneration as OpenGeneration;
+  const started = await startOfGeneration(state, id);
   const { type, target, seed, now, build: record } = started.data;
 
   const cast = await loadCast(await Shelf.open(runtime, state.stream.owner, started.data.reads), setup);
@@ -164,16 +171,10 @@ async function rewriteFirstMessage(
 }
 
 /** Completing again with the same answer is a safe retry. */
-async function repeatedCompletion(
-  state: ChatState,
-  id: string,
-  { ended = 0 }: GenerationRow,
-  raw: Content,
-): Promise<Ending> {
-  const end = await endOf(state, ended);
-  if (end.type !== "generation.completed") throw alreadyEnded(id, end);
+async function repeatedCompletion(state: ChatState, end: Ended, raw: Content): Promise<Ending> {
+  if (end.type !== "generation.completed") throw alreadyEnded(end);
   const content = await storedContent(state, end);
-  if (!isDeepStrictEqual(end.data.raw ?? content, raw)) throw alreadyEnded(id, end);
+  if (!isDeepStrictEqual(end.data.raw ?? content, raw)) throw alreadyEnded(end);
   return { events: [], repeated: true, completed: end.data, reply: await replyOf(state, end.data, content) };
 }
 
@@ -182,15 +183,14 @@ export async function abandonGeneration(
   state: ChatState,
   event: Extract<NewEvent, { type: "generation.failed" | "generation.cancelled" }>,
 ): Promise<Decision> {
-  const { ended } = generationRow(state, event.data.id);
-  if (ended === undefined) return { events: [event] };
-  const end = await endOf(state, ended);
-  if (end.type === "generation.completed") throw alreadyEnded(event.data.id, end);
+  const end = await endOfGeneration(state, event.data.id);
+  if (!end) return { events: [event] };
+  if (end.type === "generation.completed") throw alreadyEnded(end);
   return { events: [], repeated: true };
 }
 
-function alreadyEnded(id: string, end: Awaited<ReturnType<typeof endOf>>): LorelogError {
+function alreadyEnded(end: Ended): LorelogError {
   const how =
     end.type === "generation.failed" ? `failed (${end.data.reason})` : end.type.replace("generation.", "been ");
-  return new LorelogError("generation_ended", `The generation ${id} has already ${how}. Begin another.`);
+  return new LorelogError("generation_ended", `The generation ${end.data.id} has already ${how}. Begin another.`);
 }

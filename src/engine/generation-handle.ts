@@ -58,7 +58,7 @@ export async function complete(
   const { decision } = await runCommand(runtime, stream, (state) => completeGeneration(state, id, parsed, run));
   const { completed, reply, repeated } = decision as Ending;
   if (!repeated) publishLogs(runtime, stream, completed.macros);
-  endedHere$.next({ runtime, id });
+  endedHere$.next({ runtime, stream, id });
   return reply;
 }
 
@@ -68,7 +68,7 @@ export async function abandon(
   event: Parameters<typeof abandonGeneration>[1],
 ): Promise<void> {
   await runCommand(runtime, stream, (state) => abandonGeneration(state, event));
-  endedHere$.next({ runtime, id: event.data.id });
+  endedHere$.next({ runtime, stream, id: event.data.id });
 }
 
 export function readGeneration(runtime: Runtime, stream: Stream, id: string): Promise<GenerationState> {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { z } from "zod";
 import { LorelogError } from "../domain/errors.js";
 import type { PromptMessage } from "../domain/generation.js";
@@ -16,6 +16,9 @@ import { generationState } from "./generation-state.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 import { buildTurn, type Prompt, promptOf, promptOptionsSchema } from "./turn.js";
 
+/** Each is sought in every piece of the reply. */
+const stopStrings = z.array(z.string().max(1000)).max(64);
+
 export const beginOptionsSchema = promptOptionsSchema.extend({
   /** How long the chat stays locked if the generation is never ended, as after a crash. */
   timeoutMs: z.int().positive().max(86_400_000).default(300_000),
@@ -23,7 +26,7 @@ export const beginOptionsSchema = promptOptionsSchema.extend({
   /** A call with the key of a running or completed generation gets that one. After any other end, it starts anew. */
   idempotencyKey: idSchema.optional(),
   /** In place of the preset's, one by one. */
-  samplers: samplersSchema.strict().optional(),
+  samplers: samplersSchema.extend({ stop: stopStrings.optional() }).strict().optional(),
   /** In place of the preset's limit on the reply. The prompt's budget stays as it is. */
   maxResponse: z.int().positive().optional(),
 });
@@ -128,5 +131,5 @@ export function hashPrompt(messages: readonly PromptMessage[]): string {
   const framed = messages.map(
     ({ role, name = "", content }) => `${role} ${name.length} ${content.length} ${name}${content}`,
   );
-  return createHash("sha256").update(framed.join("")).digest("base64url").slice(0, 22);
+  return hash("sha256", framed.join(""), "base64url").slice(0, 22);
 }

@@ -32,7 +32,7 @@ export interface GenerationState extends ModelRun {
   partial?: Block[];
 }
 
-export function generationRow(state: ChatState, id: string): GenerationRow {
+function generationRow(state: ChatState, id: string): GenerationRow {
   const row = state.generation(id);
   if (row) return row;
   throw new LorelogError(
@@ -41,16 +41,26 @@ export function generationRow(state: ChatState, id: string): GenerationRow {
   );
 }
 
-export function endOf(state: ChatState, version: number) {
-  return state.events.get(version, "generation.completed", "generation.failed", "generation.cancelled");
+export type Started = RecordedEvent<"generation.started">;
+export type Ended = RecordedEvent<"generation.completed" | "generation.failed" | "generation.cancelled">;
+
+export function startOfGeneration(state: ChatState, id: string): Promise<Started> {
+  return state.events.get(generationRow(state, id).started, "generation.started");
+}
+
+/** Nothing while it is open. */
+export async function endOfGeneration(state: ChatState, id: string): Promise<Ended | undefined> {
+  const { ended } = generationRow(state, id);
+  if (ended === undefined) return undefined;
+  return state.events.get(ended, "generation.completed", "generation.failed", "generation.cancelled");
 }
 
 export async function generationState(state: ChatState, id: string): Promise<GenerationState> {
-  const row = generationRow(state, id);
-  const { type, expiresAt } = (await state.events.get(row.started, "generation.started")).data;
+  const { type, expiresAt } = (await startOfGeneration(state, id)).data;
   const begun = { id, type, expiresAt };
-  if (row.ended === undefined) return { ...begun, status: expiresAt > state.runtime.clock() ? "running" : "expired" };
-  const end = await endOf(state, row.ended);
+  const end = await endOfGeneration(state, id);
+  if (!end) return { ...begun, status: expiresAt > state.runtime.clock() ? "running" : "expired" };
+
   const ended = { ...begun, ...structuredClone(end.data.run) };
   if (end.type === "generation.completed") {
     return { ...ended, status: "completed", reply: await replyOf(state, end.data, await storedContent(state, end)) };
@@ -79,7 +89,7 @@ export async function replyOf(
   };
 }
 
-/** The reply is in one of the two events before the completion. */
+/** What it stored, whatever was done to the message since. That is in one of the two events before the completion. */
 export async function storedContent(state: ChatState, end: RecordedEvent<"generation.completed">): Promise<Content> {
   if (end.data.content !== undefined) return end.data.content;
   const versions = [end.version - 1, end.version - 2];

@@ -5,7 +5,7 @@ import { ChatState } from "./chat-state.js";
 import type { Runtime } from "./runtime.js";
 
 /** Tells an engine at once of the generations that it ends itself. Another engine's are found by looking. */
-export const endedHere$ = new Subject<{ runtime: Runtime; id: string }>();
+export const endedHere$ = new Subject<{ runtime: Runtime; stream: Stream; id: string }>();
 
 const lookEveryMs = 500;
 
@@ -40,7 +40,7 @@ export function watchGeneration(
     timer = setTimeout(look, Math.max(1, Math.min(lookEveryMs, expiresAt - runtime.clock())));
   };
   const subscription = endedHere$
-    .pipe(filter((end) => end.id === id && end.runtime === runtime))
+    .pipe(filter((end) => end.id === id && end.stream.id === stream.id && end.runtime === runtime))
     .subscribe(() => over("ended"));
   schedule();
   return stop;

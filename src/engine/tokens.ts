@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { sharedOwner } from "../domain/asset.js";
@@ -48,6 +48,7 @@ export class Tokens {
 
   constructor({ runtime }: Access) {
     this.#runtime = runtime;
+    runtime.erased$.subscribe(() => this.#streams.clear());
   }
 
   create(token: NewToken): Promise<CreatedToken> {
@@ -121,7 +122,7 @@ export class Tokens {
 
 /** A secret has 256 random bits, so a slow or salted hash would add nothing. */
 function hashOf(secret: string): Buffer {
-  return createHash("sha256").update(secret).digest();
+  return hash("sha256", secret, "buffer");
 }
 
 function tokenOf({ alias, owner }: Stream, { label, createdAt, revokedAt }: TokenRow): Token {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { blocksOf, type Content, textOf } from "../domain/message.js";
 import { type Rows, table, type ViewDraft } from "./projection.js";
@@ -47,7 +47,7 @@ export function checksumOf(content: Content, before = 0): number {
 export function markOf(id: string, message: MarkedMessage | undefined): number {
   if (!message || message.unseen) return 0;
   const checksum = message.swipes[message.selected ?? 0];
-  return createHash("sha256").update(`${checksum} ${id}`).digest().readUIntBE(0, markBytes);
+  return Number.parseInt(hash("sha256", `${checksum} ${id}`).slice(0, 2 * markBytes), 16);
 }
 
 /** Its `turn` is the one that no user message has closed yet. */

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { SearchEntry } from "../domain/search.js";
@@ -148,9 +148,6 @@ export class Notebook {
 }
 
 function newId(title: string, keywords: readonly string[], content: string): string {
-  const hash = createHash("sha256")
-    .update(`${keywordSet(keywords)}${content}`)
-    .digest()
-    .readUIntBE(0, 5);
-  return `${cut(idFrom(title.toLowerCase()), 60) || "search_entry"}_${hash.toString(36)}`;
+  const digest = hash("sha256", keywordSet(keywords) + content, "buffer").readUIntBE(0, 5);
+  return `${cut(idFrom(title.toLowerCase()), 60) || "search_entry"}_${digest.toString(36)}`;
 }

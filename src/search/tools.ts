@@ -81,12 +81,14 @@ export function visitDefinition(name: string = toolNames.VISIT): ToolDefinition 
   });
 }
 
-/** The two tools under one set of settings. Their arguments may come straight from a model. */
+/** The two tools for one owner, under one set of settings. Their arguments may come straight from a model. */
 export class WebTools {
   readonly #web: Web;
+  readonly #owner: string;
   readonly #settings: SearchSettings;
 
-  constructor(web: Web, settings: SearchSettings) {
+  constructor(web: Web, owner: string, settings: SearchSettings) {
+    this.#owner = owner;
     this.#web = web;
     this.#settings = settings;
   }
@@ -98,6 +100,7 @@ export class WebTools {
     const maxResults = clampedInteger(args.max_results ?? args.maxResults, 1, limits.results) ?? defaultMaxResults;
     const asked = oneOf(args.safe_search ?? args.safeSearch, safeSearchLevels);
     const request = {
+      owner: this.#owner,
       query,
       maxResults,
       safeSearch: safeSearchLevels.findLast((level) => level === asked || level === floor) ?? floor,
@@ -114,7 +117,7 @@ export class WebTools {
     const url = required(args, "url");
     const most =
       clampedInteger(args.max_chars ?? args.maxChars, 0, limits.visitChars) ?? this.#settings.defaultVisitMaxChars;
-    const page = await this.#web.visit(url, signals);
+    const page = await this.#web.visit(url, this.#owner, signals);
     const text = most === 0 ? page.text : cut(page.text, most);
     return {
       url,

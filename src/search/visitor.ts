@@ -6,6 +6,7 @@ import { LorelogError } from "../domain/errors.js";
 import { AddressGuard } from "./address-guard.js";
 import { networkFault, readBody, userAgent } from "./http.js";
 import type { HostResolver } from "./options.js";
+import { OwnerLines } from "./owner-lines.js";
 import type { PageText } from "./page-text.js";
 
 export interface VisitedPage extends PageText {
@@ -16,6 +17,7 @@ export interface VisitedPage extends PageText {
 }
 
 const mostRedirects = 5;
+const readerThreads = 4;
 const redirectStatuses = [301, 302, 303, 307, 308];
 const htmlTypes = /^(text\/html|application\/xhtml\+xml)$/;
 const textTypes = /^(text\/(plain|markdown|x-markdown|xml)|application\/([\w.-]+\+)?(json|xml))$/;
@@ -30,11 +32,12 @@ const systemResolver: HostResolver = async (name) => (await lookup(name, { all: 
 export class Visitor {
   readonly #guard: AddressGuard;
   readonly #dispatcher: Agent;
+  readonly #lines = new OwnerLines(readerThreads - 1);
   /** Parsing takes seconds for some pages, so it has threads of its own, which a deadline ends. */
   readonly #readers = new Piscina<string, PageText>({
     filename: new URL("../../dist/search/page-text.js", import.meta.url).href,
     minThreads: 0,
-    maxThreads: 4,
+    maxThreads: readerThreads,
     maxQueue: 64,
     idleTimeout: 30_000,
     execArgv: [],
@@ -46,11 +49,11 @@ export class Visitor {
     this.#dispatcher = new Agent({ connect: { lookup: this.#guard.lookup } });
   }
 
-  async visit(address: string, signal: AbortSignal): Promise<VisitedPage> {
+  async visit(address: string, owner: string, signal: AbortSignal): Promise<VisitedPage> {
     const first = this.#guard.checkUrl(address);
     try {
       const { url, response } = await this.#follow(first, signal);
-      return { url: url.href, ...(await this.#read(url, response, signal)) };
+      return { url: url.href, ...(await this.#read(url, response, owner, signal)) };
     } catch (error) {
       const known = [error, (error as Error | undefined)?.cause].find((cause) => cause instanceof LorelogError);
       const message = `${first.host} could not be read (${networkFault(error)}). Try another page.`;
@@ -77,7 +80,7 @@ export class Visitor {
     throw new LorelogError("visit_failed", `${first.host} redirects over ${mostRedirects} times. Try another page.`);
   }
 
-  async #read(url: URL, response: Response, signal: AbortSignal): Promise<Omit<VisitedPage, "url">> {
+  async #read(url: URL, response: Response, owner: string, signal: AbortSignal): Promise<Omit<VisitedPage, "url">> {
     const contentType = response.headers.get("content-type")?.toLowerCase() ?? "";
     const type = contentType.replace(/;.*/, "").trim();
     if (!htmlTypes.test(type) && !textTypes.test(type)) {
@@ -88,7 +91,8 @@ export class Visitor {
     const { bytes, complete } = await readBody(response);
     const transportLayerEncodingLabel = /;\s*charset="?([^\s;"]+)/.exec(contentType)?.[1];
     const text = decodeBuffer(bytes, { transportLayerEncodingLabel, defaultEncoding: "utf-8" });
-    const page = htmlTypes.test(type) ? await this.#readers.run(text, { signal }) : { title: "", text: text.trim() };
+    const parse = () => this.#readers.run(text, { signal });
+    const page = htmlTypes.test(type) ? await this.#lines.run(owner, parse) : { title: "", text: text.trim() };
     return { ...page, complete };
   }
 }

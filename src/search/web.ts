@@ -35,12 +35,12 @@ export class Web {
     return withDeadline({ ms, late, outer }, (signal) => provider.search({ ...query, signal }));
   }
 
-  async visit(url: string, outer: Signals): Promise<VisitedPage> {
+  async visit(url: string, owner: string, outer: Signals): Promise<VisitedPage> {
     const { allow, visitTimeoutMs: ms } = this.#config;
     this.#visitor ??= import("./visitor.js").then(({ Visitor }) => new Visitor(allow, this.#options.resolveHost));
     const visitor = await this.#visitor;
     const late = () => new LorelogError("visit_failed", `The page took over ${ms} ms to read. Try another page.`);
-    return withDeadline({ ms, late, outer }, (signal) => visitor.visit(url, signal));
+    return withDeadline({ ms, late, outer }, (signal) => visitor.visit(url, owner, signal));
   }
 
   async close(): Promise<void> {
@@ -65,7 +65,7 @@ export class Web {
     return {
       search: async (query) => {
         try {
-          await this.#customPacer.turn(query.signal);
+          await this.#customPacer.turn(query.owner, query.signal);
           return await provider.search(query);
         } catch (cause) {
           if (cause instanceof LorelogError) throw cause;

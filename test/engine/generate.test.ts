@@ -191,3 +191,20 @@ test("the search agent runs once for a key, and its tokens join the sum", async 
   expect((await chat.generate({ type: "swipe" })).search?.status).toBe("reused");
   expect(await engine.usage()).toMatchObject({ input: 300, output: 30, calls: 3 });
 });
+
+test("cancelling a fork's copy of a generation leaves the original running", async () => {
+  const { model, release, speaking } = slowModel();
+  const { chat } = await sharedChat({ model });
+  const running = chat.generate();
+  await speaking();
+  await (await chat.fork()).generation(await openId(chat)).cancel();
+  release();
+  expect((await running).text).toBe("Well met.");
+});
+
+test("a caller's stop strings are bounded, as each is sought in every piece of the reply", async () => {
+  const { chat } = await sharedChat({ model: scriptedModel(["Aye."]) });
+  for (const stop of [Array(65).fill("END"), ["x".repeat(1001)]]) {
+    await expect(chat.generate({ samplers: { stop } })).rejects.toThrow(/samplers\.stop/);
+  }
+});

@@ -103,3 +103,13 @@ test("a chat knows its parent and its children, and no one else", async () => {
     { id: "grandchild", relation: "child", version: 2 },
   ]);
 });
+
+test("small events that swap a large value do not make the timeline huge", async () => {
+  const chat = await chatWithPrompt("Be Mira.");
+  const list = Array<string>(400).fill("x".repeat(1000));
+  for (let n = 0; n < 30; n++) await chat.store.set("list", list.with(0, `${n}`));
+  const steps = (await chat.replay.timeline()).slice(1);
+  expect(JSON.stringify(steps).length).toBeLessThan(9_000_000);
+  expect(steps[0]?.changes).toEqual([{ path: ["list"], omitted: true }]);
+  expect(steps.at(-1)?.changes[0]?.after).toEqual(list.with(0, "29"));
+});

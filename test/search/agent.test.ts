@@ -329,3 +329,18 @@ test("without a connection of its own, the agent uses the generation's model", a
   expect((await chat.generate({ model })).text).toBe("At six.");
   expect(await chat.search.entries()).toMatchObject([{ sources: [tideRow.url] }]);
 });
+
+test("a draft gets the agent's notes too", async () => {
+  const engine = await testEngine(scouting([answer(note("tides", "06:12"), finalize())]).options);
+  const card = await engine.cards.import(cardFile());
+  const draft = await engine.chats.draft({ card: card.id, messages: [{ text: "When is high water?" }] });
+  const { prompt, search } = await draft.generate();
+  expect(search?.status).toBe("searched");
+  expect(prompt.messages.map(({ content }) => content).join()).toContain("06:12");
+});
+
+test("an agent that shares the generation's connection is counted under it", async () => {
+  const { engine, chat } = await scoutedChat([{ text: "Aye.", ...answer(finalize()) }], { agentApiPresetName: "" });
+  await chat.generate({ connection: "scout" });
+  expect((await engine.usage()).byModel).toMatchObject([{ connection: "scout", calls: 2 }]);
+});

@@ -202,3 +202,22 @@ describe.skipIf(!existsSync(recorded))("recorded answers", () => {
     });
   });
 });
+
+test("one owner's waiting searches do not keep another's out", async () => {
+  const settings = { providers: { ddg: { minIntervalMs: 250 } } };
+  const { engine, requests } = await serving("ddg", { body: duckPage(tides) }, settings);
+  await engine.searchTools.search({ query: "warm" });
+  const greedy = engine.as("greedy").searchTools;
+  const flood = Array.from({ length: 60 }, () => greedy.search({ query: "more" }).catch((error) => error.code));
+  expect(await flood.at(-1)).toBe("search_rate_limited");
+  await engine.as("modest").searchTools.search({ query: "one" });
+  expect(requests.length).toBeLessThan(20);
+});
+
+test("a key that Brave echoes stays out of the error", async () => {
+  const { search } = await serving("brave", {
+    status: 422,
+    body: { error: { code: "X", detail: "No key-123 here" } },
+  });
+  await expect(search()).rejects.toThrow("No [key] here");
+});

@@ -4,7 +4,8 @@ import { patched, type StoredWrite } from "../../domain/stored-write.js";
 import type { RecordedEvent } from "../../events/log.js";
 import { slotsOf, writesTo } from "../../projections/store.js";
 import type { ChatState } from "../chat-state.js";
-import { endOfGeneration } from "./generations.js";
+import { endOfGeneration } from "../generation-state.js";
+import { giveWay } from "../time-slice.js";
 
 export const blameOptionsSchema = z.strictObject({
   /** As it stood at this version; the latest by default. */
@@ -42,7 +43,7 @@ export interface VariableHistory {
 }
 
 /** A small patch in the log can stand for a large value, so the values of one answer are bounded. */
-const mostValueCharacters = 8_000_000;
+export const mostValueCharacters = 8_000_000;
 
 /** For every key that was ever written, also those that have no value now. */
 export async function blameAll(state: ChatState, last?: number): Promise<VariableHistory[]> {
@@ -62,6 +63,7 @@ export async function blame(
   const writes: BlamedWrite[] = [];
   let [spent, overwritten] = [0, false];
   for (const { version, live } of writesTo(await state.view(state.runtime.views.store), key)) {
+    await giveWay(state.runtime);
     const { event, item, value } = await read(version);
     const origin = await originOf(state, event);
     const status = live ? (overwritten ? "overwritten" : "current") : whyNotLive(state, origin);

@@ -7,6 +7,7 @@ import { globalBookTable, globalRegexTable } from "../../projections/library.js"
 import { subjectOf } from "../operations/library-merge.js";
 import type { Runtime } from "../runtime.js";
 import { Shelf } from "../shelf.js";
+import { giveWay } from "../time-slice.js";
 import type { Needs } from "./bundle-needs.js";
 
 /** A stream cut down to what one chat needs. */
@@ -31,6 +32,7 @@ export async function ownerExtract(runtime: Runtime, stream: Stream, needs: Need
   const globals = new GlobalsCopy();
   for await (const page of readPages(runtime.log, stream.id, 1, needs.versions.get(stream.id)?.at(-1) ?? 0)) {
     for (const event of page) {
+      await giveWay(runtime);
       const { version, time } = event;
       if (isNeeded(event, needs)) extract.events.push(withoutFileName(event));
       if (!read.has(version)) continue;

@@ -2,14 +2,15 @@ import type { Json } from "../../domain/json.js";
 import type { RecordedEvent } from "../../events/log.js";
 import type { Scene } from "../../prompt/index.js";
 import type { ChatState } from "../chat-state.js";
+import type { Started } from "../generation-state.js";
 import { openCast } from "../message-commands.js";
 import { stackSubject } from "../operations/library-merge.js";
 import { referencesIn } from "../operations/stream-references.js";
 import { loadScene } from "../scene.js";
 import { Shelf } from "../shelf.js";
-import type { Started } from "./generations.js";
+import { giveWay } from "../time-slice.js";
 import { rebuild } from "./rebuild.js";
-import { authorFault, stopIfClosing } from "./verify.js";
+import { authorFault } from "./verify.js";
 
 /** What a chat's prompts read outside the chat. */
 export interface Needs {
@@ -34,7 +35,7 @@ export async function needsOf(state: ChatState, events: readonly RecordedEvent[]
   const globals: Needs["globals"] = new Map();
   const own = await state.runtime.owners.find(state.stream.owner);
   for (const started of own ? generations : []) {
-    stopIfClosing(state);
+    await giveWay(state.runtime);
     const place = `${own?.id}@${started.data.reads[own?.id ?? ""]}`;
     globals.set(place, new Set([...(globals.get(place) ?? []), ...(await globalsRead(state, started))]));
   }

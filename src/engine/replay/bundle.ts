@@ -9,6 +9,7 @@ import { digestOf } from "../digest.js";
 import { wholeStream } from "../operations/library-merge.js";
 import { type ExportedStream, exportLines } from "../operations/log-export.js";
 import type { Runtime } from "../runtime.js";
+import { giveWay } from "../time-slice.js";
 import { ownerExtract, type StreamExtract } from "./bundle-library.js";
 import { type Needs, needsOf } from "./bundle-needs.js";
 
@@ -30,7 +31,10 @@ export async function bundle(state: ChatState): Promise<string> {
   }
   streams.push({ stream, events: events.map((event) => renumbered(event, extracts)) });
   let text = "";
-  for await (const line of exportLines(streams)) text += `${line}\n`;
+  for await (const line of exportLines(streams)) {
+    await giveWay(runtime);
+    text += `${line}\n`;
+  }
   return text;
 }
 
@@ -46,6 +50,7 @@ async function assetExtract(runtime: Runtime, { id, kind }: Stream, needs: Needs
   const read = needs.versions.get(id) ?? [];
   let before: Json | undefined;
   for (const { version, time } of await runtime.log.pick(id, read)) {
+    await giveWay(runtime);
     const value = await runtime.assets.value(kind as AssetKind, id, version);
     const after: Json = JSON.parse(JSON.stringify(value));
     const event =

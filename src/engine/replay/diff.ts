@@ -30,10 +30,10 @@ const mostWordEdits = 400;
 const mostPassageEdits = 2000;
 
 export function diffPrompts(a: Explanation, b: Explanation): PromptDiff {
-  return { a: a.turn, b: b.turn, first: firstDifference(a, b), changes: changesBetween(a, b) };
+  return { a: a.turn, b: b.turn, first: firstDifference(a, b), changes: sourceChanges(a, b) };
 }
 
-export function changesBetween(a: ExplainedPrompt, b: ExplainedPrompt): SourceChange[] {
+export function sourceChanges(a: ExplainedPrompt, b: ExplainedPrompt): SourceChange[] {
   const [before, after] = [passagesOf(a), passagesOf(b)];
   const comparator = (one: Passage, other: Passage) => sourceKey(one.source) === sourceKey(other.source);
   const runs = diffArrays(before, after, { comparator, maxEditLength: mostPassageEdits });

@@ -8,9 +8,10 @@ import { patched } from "../../domain/stored-write.js";
 import type { RecordedEvent } from "../../events/log.js";
 import { builderVersion } from "../../prompt/index.js";
 import { ChatState } from "../chat-state.js";
+import { type Ended, endOfGeneration, type Started, storedContent } from "../generation-state.js";
 import { buildTurn, type promptOptionsSchema, type Turn } from "../turn.js";
 import { storedWrites, writeReader } from "./blame.js";
-import { contentOfReply, type Ended, endOfGeneration, generationsOfSwipe, type Started } from "./generations.js";
+import { generationsOfSwipe } from "./generations.js";
 import { type ExplainedPrompt, labelled } from "./labels.js";
 import { rebuild } from "./rebuild.js";
 import { type SearchOutcome, searchBefore } from "./search-report.js";
@@ -160,7 +161,7 @@ function wholeWrites(state: ChatState, events: readonly RecordedEvent[]): Promis
 
 async function replyOf(state: ChatState, end: RecordedEvent<"generation.completed">): Promise<ExplainedReply> {
   const { id, reply, raw, finishReason } = end.data;
-  const final: Content = await contentOfReply(state, end);
+  const final: Content = await storedContent(state, end);
   const parts = reply ? await generationsOfSwipe(state, reply.messageId, reply.swipe) : [];
   const otherParts = parts.map(({ data }) => data.id).filter((other) => other !== id);
   return { raw: blocksOf(raw ?? final), final: blocksOf(final), finishReason, otherParts };

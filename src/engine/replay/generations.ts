@@ -1,22 +1,13 @@
 import { LorelogError } from "../../domain/errors.js";
-import type { Content } from "../../domain/message.js";
 import { type RecordedEvent, readPages } from "../../events/log.js";
-import { expectEvent } from "../../projections/stream-events.js";
 import { ChatState } from "../chat-state.js";
+import { type Started, startOfGeneration } from "../generation-state.js";
 import { lookUp } from "../lookup.js";
-
-export type Started = RecordedEvent<"generation.started">;
-export type Ended = RecordedEvent<"generation.completed" | "generation.failed" | "generation.cancelled">;
+import { giveWay } from "../time-slice.js";
 
 /** A completion follows the events that store its reply within this many. */
 const completionReach = 8;
 const pageSize = 256;
-
-export async function endOfGeneration(state: ChatState, id: string): Promise<Ended | undefined> {
-  const ended = state.generation(id)?.ended;
-  if (ended === undefined) return undefined;
-  return state.events.get(ended, "generation.completed", "generation.failed", "generation.cancelled");
-}
 
 export async function* allGenerations({ runtime, stream, version }: ChatState): AsyncGenerator<Started> {
   for await (const page of readPages(runtime.log, stream.id, 1, version)) {
@@ -27,6 +18,7 @@ export async function* allGenerations({ runtime, stream, version }: ChatState): 
 /** Newest first, from those that began at or before `version`. */
 export async function* generationsUpTo(state: ChatState, version: number): AsyncGenerator<Started> {
   for (let to = Math.min(version, state.version); to > 0; to -= pageSize) {
+    await giveWay(state.runtime);
     const page = await state.runtime.log.read(state.stream.id, Math.max(1, to - pageSize + 1), to);
     for (const event of page.reverse()) if (event.type === "generation.started") yield event;
   }
@@ -41,22 +33,13 @@ export async function generationsOfSwipe(state: ChatState, messageId: string, sw
     const end = following.find((event) => event.type === "generation.completed" || storesText(event));
     if (end?.type !== "generation.completed") continue;
     const { id, reply } = end.data;
-    if (reply?.messageId === messageId && reply.swipe === swipe) found.push(await startOf(state, id));
+    if (reply?.messageId === messageId && reply.swipe === swipe) found.push(await startOfGeneration(state, id));
   }
   return found;
 }
 
 function storesText({ type }: RecordedEvent): boolean {
   return type === "message.added" || type === "swipe.added" || type === "message.continued";
-}
-
-/** What a completed generation stored, whatever was done to the message since. */
-export async function contentOfReply(state: ChatState, end: RecordedEvent<"generation.completed">): Promise<Content> {
-  if (end.data.content !== undefined) return end.data.content;
-  const from = Math.max(1, end.version - completionReach);
-  const stored = (await state.runtime.log.read(state.stream.id, from, end.version)).findLast(storesText);
-  const { data } = expectEvent(stored, "message.added", "swipe.added", "message.continued");
-  return "message" in data ? (data.message.swipes[0] ?? "") : data.content;
 }
 
 /** An edit replaces a swipe's list of events, so the older list is in the chat as it was before the edit. */
@@ -68,14 +51,10 @@ async function textVersions(state: ChatState, messageId: string, swipe: number):
   return [...(await textVersions(unedited, messageId, swipe)), ...continued];
 }
 
-function startOf(state: ChatState, id: string): Promise<Started> {
-  return state.events.get(state.generation(id)?.started ?? 0, "generation.started");
-}
-
 /** What a reference means, in this order: a message's id, a generation's id, `last`, `@version`, the start of a message's id. */
 export async function findGeneration(state: ChatState, reference: string, swipe?: number): Promise<Started> {
   if (state.messages.row(reference)) return generationOfMessage(state, reference, swipe);
-  if (state.generation(reference)) return startOf(state, reference);
+  if (state.generation(reference)) return startOfGeneration(state, reference);
   if (!/^(last|@\d+)$/.test(reference)) return generationOfMessage(state, messageIdFrom(state, reference), swipe);
   const version = reference === "last" ? state.version : Number(reference.slice(1));
   for await (const started of generationsUpTo(state, version)) return started;

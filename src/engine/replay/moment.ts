@@ -3,6 +3,7 @@ import type { Message } from "../../domain/message.js";
 import { idSchema } from "../arguments.js";
 import { type ChatSnapshot, snapshotOf } from "../chat-snapshot.js";
 import { ChatState } from "../chat-state.js";
+import { giveWay } from "../time-slice.js";
 
 export const momentOptionsSchema = z.strictObject({
   version: z.int().optional(),
@@ -52,6 +53,7 @@ export async function forksOf({ runtime, stream, setup }: ChatState): Promise<Fo
   const own = setup.forks?.at(-1);
   const forks: Fork[] = own ? [{ id: own.from, relation: "parent", version: own.version - 1 }] : [];
   for (const other of await runtime.log.streams({ kind: "chat", owner: stream.owner })) {
+    await giveWay(runtime);
     // A fork keeps the seed, so one event rules out nearly every other chat.
     const [created] = await runtime.log.pick(other.id, [1]);
     if (created?.type !== "chat.created" || created.data.seed !== setup.seed) continue;

@@ -2,10 +2,10 @@ import type { Bindings } from "../../domain/bindings.js";
 import type { Scene } from "../../prompt/index.js";
 import { ChatState } from "../chat-state.js";
 import { hashPrompt } from "../generation-start.js";
+import type { Started } from "../generation-state.js";
 import { loadCast, loadScene } from "../scene.js";
 import { Shelf } from "../shelf.js";
 import { buildScene, overwritten, type Turn, withoutReplaced } from "../turn.js";
-import type { Started } from "./generations.js";
 import { recordedScripts, withoutCachedSuccess } from "./recorded-scripts.js";
 
 export interface RebuildOptions {

@@ -6,7 +6,7 @@ import type { ChatState } from "../chat-state.js";
 import { promptOptionsSchema } from "../turn.js";
 import { type BlameOptions, blame, blameAll, blameOptionsSchema, type VariableHistory } from "./blame.js";
 import { bundle } from "./bundle.js";
-import { diffPrompts, type PromptDiff } from "./diff.js";
+import type { PromptDiff } from "./diff.js";
 import { type Explanation, explainGeneration, explainPreview } from "./explain.js";
 import { findGeneration, generationsUpTo } from "./generations.js";
 import { type ChatMoment, type Fork, forksOf, type MomentOptions, momentOf, momentOptionsSchema } from "./moment.js";
@@ -62,6 +62,7 @@ export class Replay {
   /** Where two prompts first differ, and why. Given one, it compares the generation before it with that one. */
   diff(a: TurnReference, b?: TurnReference): Promise<PromptDiff> {
     return this.#read(async (state) => {
+      const { diffPrompts } = await import("./diff.js");
       const given = await explain(state, a);
       if (b !== undefined) return diffPrompts(given, await explain(state, b));
       const { version, generationId } = given.turn;

@@ -6,6 +6,8 @@ import { readPages } from "../../events/log.js";
 import { Fold } from "../../projections/view.js";
 import { stateAt } from "../chat-creation.js";
 import type { ChatState } from "../chat-state.js";
+import { giveWay } from "../time-slice.js";
+import { mostValueCharacters } from "./blame.js";
 import { describeEvent, type EventDescription } from "./event-descriptions.js";
 
 export const timelineOptionsSchema = z.strictObject({
@@ -16,12 +18,14 @@ export const timelineOptionsSchema = z.strictObject({
 });
 export type TimelineOptions = z.input<typeof timelineOptionsSchema>;
 
-/** A missing `before` or `after` means that there was no value then. */
+/** Unless they are `omitted`, a missing `before` or `after` means that there was no value then. */
 export interface StoreChange {
   /** The variable's key, then the way to the field that changed, if it holds an object. */
   path: string[];
   before?: Json;
   after?: Json;
+  /** The answer had no room for the two values. Ask again with this step's version as `to`. */
+  omitted?: boolean;
 }
 
 /** One event of a chat, and what it did to the store. */
@@ -41,21 +45,38 @@ export async function timelineOf(latest: ChatState, { to, last }: TimelineOption
   const fold = new Fold(await runtime.views.store.at(stream.id, start));
   let before = await runtime.stores.read(fold, events);
   const steps: Step[] = [];
+  const makeRoom = valueKeeper();
   for await (const page of readPages(runtime.log, stream.id, start + 1, version)) {
     for (const event of page) {
+      await giveWay(runtime);
       const after = await runtime.stores.read(fold.apply([event]), events);
       const { version, time, type } = event;
-      steps.push({
-        version,
-        time,
-        type,
-        ...describeEvent(event),
-        changes: changesBetween(before.variables, after.variables),
-      });
+      const changes = changesBetween(before.variables, after.variables);
+      steps.push({ version, time, type, ...describeEvent(event), changes });
+      makeRoom(changes);
       before = after;
     }
   }
-  return steps;
+  return structuredClone(steps);
+}
+
+/** Takes each step's changes in turn, and drops the values of the oldest once there are too many. */
+function valueKeeper(): (changes: readonly StoreChange[]) => void {
+  const sizes = new Map<StoreChange, number>();
+  let held = 0;
+  return (changes) => {
+    for (const change of changes) {
+      const size = JSON.stringify([change.before, change.after]).length;
+      sizes.set(change, size);
+      held += size;
+    }
+    for (const [oldest, size] of sizes) {
+      if (held <= mostValueCharacters) return;
+      held -= size;
+      sizes.delete(oldest);
+      Object.assign(oldest, { before: undefined, after: undefined, omitted: true });
+    }
+  };
 }
 
 function changesBetween(before: Fields, after: Fields, path: string[] = []): StoreChange[] {
@@ -63,8 +84,7 @@ function changesBetween(before: Fields, after: Fields, path: string[] = []): Sto
   return [...new Set([...before.keys(), ...after.keys()])].flatMap((key) => {
     const [was, is] = [before.get(key), after.get(key)];
     if (isDeepStrictEqual(was, is)) return [];
-    if (!isJsonObject(was) || !isJsonObject(is))
-      return structuredClone({ path: [...path, key], before: was, after: is });
+    if (!isJsonObject(was) || !isJsonObject(is)) return { path: [...path, key], before: was, after: is };
     return changesBetween(new Map(Object.entries(was)), new Map(Object.entries(is)), [...path, key]);
   });
 }

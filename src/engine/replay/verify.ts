@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { hasCode, LorelogError } from "../../domain/errors.js";
 import { builderVersion } from "../../prompt/index.js";
 import type { ChatState } from "../chat-state.js";
-import { allGenerations, type Started } from "./generations.js";
+import type { Started } from "../generation-state.js";
+import { giveWay } from "../time-slice.js";
+import { allGenerations } from "./generations.js";
 import { rebuild } from "./rebuild.js";
 
 export interface Mismatch {
@@ -25,7 +27,7 @@ export interface Verification {
 export async function verify(state: ChatState): Promise<Verification> {
   const result: Verification = { generations: 0, mismatches: [] };
   for await (const started of allGenerations(state)) {
-    stopIfClosing(state);
+    await giveWay(state.runtime);
     result.generations++;
     const fault = await check(state, started);
     if (fault) result.mismatches.push({ generationId: started.data.id, version: started.version, ...fault });
@@ -57,9 +59,4 @@ export function authorFault(error: unknown): LorelogError {
   const codes = ["macro_failed", "prompt_too_large", "limit_exceeded"] as const;
   if (error instanceof LorelogError && codes.some((code) => hasCode(error, code))) return error;
   throw error;
-}
-
-/** Closing waits for calls under way, and one over a whole chat can take minutes. */
-export function stopIfClosing({ runtime }: ChatState): void {
-  if (runtime.closing.aborted) throw new LorelogError("engine_closed", "The engine was closed. Open another.");
 }

@@ -2,13 +2,15 @@ import { z } from "zod";
 import { idSchema } from "../arguments.js";
 import { resolveBindings } from "../binding-input.js";
 import type { ChatState } from "../chat-state.js";
+import type { Started } from "../generation-state.js";
 import { Shelf } from "../shelf.js";
-import { changesBetween, type SourceChange } from "./diff.js";
+import { giveWay } from "../time-slice.js";
+import type { SourceChange } from "./diff.js";
 import { type FirstDifference, firstDifference } from "./first-difference.js";
-import { generationsUpTo, type Started } from "./generations.js";
+import { generationsUpTo } from "./generations.js";
 import { labelled } from "./labels.js";
 import { type RebuildOptions, rebuild } from "./rebuild.js";
-import { authorFault, stopIfClosing } from "./verify.js";
+import { authorFault } from "./verify.js";
 
 export const whatIfOptionsSchema = z.strictObject({
   /** By id or name, as it is today. It may be the chat's own, to see what an edit would have done. */
@@ -41,7 +43,7 @@ export async function whatIf(state: ChatState, options: WhatIfOptions): Promise<
   const swap = { bindings, reads: { [stream]: await shelf.version(stream) } };
   const results: WhatIf[] = [];
   for await (const started of generationsUpTo(state, to)) {
-    stopIfClosing(state);
+    await giveWay(state.runtime);
     if (results.push(await compare(state, started, swap)) >= last) break;
   }
   return results.reverse();
@@ -54,6 +56,7 @@ async function compare(state: ChatState, started: Started, swap: RebuildOptions[
   if (other instanceof Error) return { ...known, tokens: { was }, changes: [], failure: other.message };
   const a = labelled(await rebuild(state, started, { scripts: "recorded", trace: true }));
   const b = labelled(other);
+  const { sourceChanges } = await import("./diff.js");
   const tokens = { was, would: other.built.record.tokens };
-  return { ...known, tokens, first: firstDifference(a, b), changes: changesBetween(a, b) };
+  return { ...known, tokens, first: firstDifference(a, b), changes: sourceChanges(a, b) };
 }

@@ -5,14 +5,15 @@ import type { Stream } from "../../events/stream.js";
 import { headOf, reasonToSearch } from "../../projections/search-reuse.js";
 import type { SearchProgress, SearchReport } from "../../search/progress.js";
 import { type Decision, runCommand } from "../chat-command.js";
-import { ChatState } from "../chat-state.js";
+import type { ChatState } from "../chat-state.js";
 import type { Runtime } from "../runtime.js";
 import { chatSearchSettings } from "./layered-settings.js";
 import { type ResearchRequest, research } from "./research.js";
 
 type Decide<D> = (state: ChatState) => Promise<D>;
 /** Either the generation starts, or the agent does. */
-type Opening<D> = Decision & ({ start: D; search?: SearchReport } | { run: EventData<"search.started"> });
+type Opening<D> = Decision &
+  ({ start: D; search?: SearchReport } | { run: EventData<"search.started">; state: ChatState });
 
 /**
  * Runs the command that starts a generation, after the pre-request agent when that is due. The agent works outside
@@ -23,7 +24,7 @@ export async function startAfterSearch<D extends Decision>(
   stream: Stream,
   request: ResearchRequest & { expectedVersion?: number },
   decide: Decide<D>,
-): Promise<{ decision: D; version: number; search?: SearchReport }> {
+): Promise<{ decision: D; search?: SearchReport }> {
   const { expectedVersion, signal } = request;
   const onSearch = (progress: SearchProgress) => notify(request.onSearch, progress);
   signal?.throwIfAborted();
@@ -31,19 +32,16 @@ export async function startAfterSearch<D extends Decision>(
   const opening = first.decision as Opening<D>;
   if ("start" in opening) {
     if (opening.search) onSearch({ step: "ended", report: opening.search });
-    return { decision: opening.start, version: first.version, search: opening.search };
+    return { decision: opening.start, search: opening.search };
   }
   onSearch({ step: "started", reason: opening.run.reason });
-  const search = await research(await ChatState.at(runtime, stream, first.version), opening.run, {
-    ...request,
-    onSearch,
-  });
+  const search = await research(opening.state, opening.run, { ...request, onSearch });
   signal?.throwIfAborted();
   if (runtime.closing.aborted) throw new LorelogError("engine_closed", "The engine was closed during the search.");
   onSearch({ step: "ended", report: search });
   const expected = expectedVersion === undefined ? undefined : await pastSearchEvents(runtime, stream, expectedVersion);
-  const { decision, version } = await runCommand(runtime, stream, decide, { expectedVersion: expected });
-  return { decision: decision as D, version, search };
+  const { decision } = await runCommand(runtime, stream, decide, { expectedVersion: expected });
+  return { decision: decision as D, search };
 }
 
 async function open<D extends Decision>(
@@ -64,7 +62,8 @@ async function open<D extends Decision>(
   if (start.repeated) return starting(start);
   if (reason) {
     const run = { id: randomId(), anchor, reason, expiresAt: state.runtime.clock() + settings.agentTimeoutMs };
-    return { events: [{ type: "search.started", data: run }], run };
+    const events: NewEvent[] = [{ type: "search.started", data: run }];
+    return { events, run, state: state.with(events) };
   }
   const search = {
     status: "reused" as const,

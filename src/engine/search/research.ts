@@ -21,8 +21,9 @@ import { loadEntries } from "./search-state.js";
 export interface ResearchRequest extends z.output<typeof promptOptionsSchema> {
   signal?: AbortSignal;
   onSearch?: (progress: SearchProgress) => void;
-  /** The generation's own model, for an agent that has no connection. */
-  model?: () => Model | Promise<Model>;
+  /** The generation's own, for an agent that has no connection. */
+  model?: Model;
+  connection?: string;
 }
 
 type Started = EventData<"search.started">;
@@ -95,20 +96,22 @@ async function runAgent(
   request: ResearchRequest & { signal: AbortSignal },
 ): Promise<undefined> {
   const { type, speaker, seed, now, signal, onSearch } = request;
-  const model = await agentModel(state, settings, request);
-  if (settings.agentApiPresetName) work.run.connection = settings.agentApiPresetName;
+  const { model, connection } = agentModel(state, settings, request);
+  work.run.connection = connection;
   const shown = await agentContext(state, { type, speaker, seed, now }, settings);
   const onProgress = (progress: SearchProgress) => void (signal.aborted || onSearch?.(progress));
-  await new Agent(
-    { ...shown, model, settings, web: new WebTools(state.runtime.web, settings), signal, onProgress },
-    work,
-  ).run();
+  const web = new WebTools(state.runtime.web, state.stream.owner, settings);
+  await new Agent({ ...shown, model, settings, web, signal, onProgress }, work).run();
 }
 
-async function agentModel({ runtime, stream }: ChatState, settings: SearchSettings, request: ResearchRequest) {
-  const { models } = runtime;
-  if (settings.agentApiPresetName) return models.get(settings.agentApiPresetName, stream.owner);
-  return (await request.model?.()) ?? models.get(undefined, stream.owner);
+function agentModel({ runtime: { models }, stream }: ChatState, settings: SearchSettings, request: ResearchRequest) {
+  if (request.model && !settings.agentApiPresetName) return { model: request.model };
+  if (models.list().some(({ provider }) => provider === "scripted")) {
+    const message = "The search agent needs a model. Set LORELOG_MODEL, or pass connections to openEngine.";
+    throw new LorelogError("connection_not_found", message);
+  }
+  const connection = models.nameOf(settings.agentApiPresetName || request.connection, stream.owner);
+  return { model: models.get(connection, stream.owner), connection };
 }
 
 /** Nothing while the run may go on. */

@@ -17,6 +17,7 @@ import {
 } from "../../search/tools.js";
 import type { Signals } from "../../search/web.js";
 import type { Access } from "../access.js";
+import { chatViews } from "../chat-views.js";
 import { changeOwner } from "../globals.js";
 import type { Runtime } from "../runtime.js";
 import { searchSettingsOf } from "./layered-settings.js";
@@ -85,13 +86,11 @@ export class SearchTools {
 
   /** Over all the chats that this view sees. It reads each of them. */
   stats(): Promise<SearchStats> {
-    const { runtime, owner } = this.#access;
+    const { runtime } = this.#access;
     return runtime.call(async () => {
-      const ids = (await runtime.log.streams({ kind: "chat", owner })).map(({ id }) => id);
-      const heads = await runtime.log.heads(ids);
       const total = { runs: 0, reuses: 0 };
-      for (const [index, id] of ids.entries()) {
-        const { runs, reuses } = tallyOf(await runtime.views.search.at(id, heads[index] ?? 0));
+      for await (const view of chatViews(this.#access, runtime.views.search)) {
+        const { runs, reuses } = tallyOf(view);
         total.runs += runs;
         total.reuses += reuses;
       }
@@ -102,7 +101,7 @@ export class SearchTools {
   #use<T>(options: ToolCallOptions | undefined, work: (tools: WebTools, signals: Signals) => Promise<T>): Promise<T> {
     const { runtime } = this.#access;
     return runtime.call(async () => {
-      const tools = new WebTools(runtime.web, await searchSettingsOf(runtime, this.#owner));
+      const tools = new WebTools(runtime.web, this.#owner, await searchSettingsOf(runtime, this.#owner));
       return work(tools, [options?.abortSignal, runtime.closing]).catch((error: unknown) => {
         if (!runtime.closing.aborted) throw error;
         throw new LorelogError("engine_closed", "The engine was closed during the request.");

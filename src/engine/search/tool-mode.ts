@@ -7,7 +7,7 @@ import { chatSearchSettings } from "./layered-settings.js";
 export async function generationTools(state: ChatState): Promise<Tool[]> {
   const settings = await chatSearchSettings(state);
   if (!settings.enabled) return [];
-  const web = new WebTools(state.runtime.web, settings);
+  const web = new WebTools(state.runtime.web, state.stream.owner, settings);
   return [
     { definition: searchDefinition(), run: async (args, { signal }) => forModel(await web.search(args, [signal])) },
     { definition: visitDefinition(), run: async (args, { signal }) => forModel(await web.visit(args, [signal])) },

@@ -21,9 +21,9 @@ export function TimelineView({ route, revision }: { route: Route; revision: numb
                   <code>{type}</code>
                   <span>
                     {summary}
-                    {changes.map(({ path, before, after }) => (
+                    {changes.map(({ path, before, after, omitted }) => (
                       <code key={JSON.stringify(path)} class="store-change">
-                        {path.join(".")}: {valueText(before, 60)} → {valueText(after, 60)}
+                        {path.join(".")}: {omitted ? "changed" : `${valueText(before, 60)} → ${valueText(after, 60)}`}
                       </code>
                     ))}
                   </span>

@@ -22,7 +22,7 @@ const countries = new Set(
 
 export function brave(endpoint: Endpoint, apiKeyEnv: string): SearchProvider {
   return {
-    async search({ query, maxResults, safeSearch, timeRange, region, signal }) {
+    async search({ query, maxResults, safeSearch, timeRange, region, owner, signal }) {
       const headers = { accept: "application/json", "x-subscription-token": keyIn(apiKeyEnv) };
       const { country = "" } = localeOf(region) ?? {};
       const fields = {
@@ -34,7 +34,7 @@ export function brave(endpoint: Endpoint, apiKeyEnv: string): SearchProvider {
         text_decorations: "false",
       };
       for (let attempt = 1; ; attempt++) {
-        const answer = await endpoint.ask("/res/v1/web/search", fields, { headers, signal });
+        const answer = await endpoint.ask("/res/v1/web/search", fields, { headers, owner, signal });
         const [perSecond] = limits(answer, "limit");
         if (perSecond) endpoint.pacer.intervalMs = 1000 / perSecond;
         if (answer.status === 200) return rowsOf(endpoint, answer);
@@ -81,7 +81,7 @@ function errorOf(endpoint: Endpoint, answer: Answer, apiKeyEnv: string): Lorelog
     const message = `The Brave plan's quota is used up (${status}). Raise it, or choose another provider.`;
     return endpoint.pacer.hold(quotaRestSeconds * 1000, new LorelogError("search_quota_spent", message));
   }
-  if (status !== 429) return endpoint.refusal(answer, detail);
+  if (status !== 429) return endpoint.refusal(answer, detail.replaceAll(keyIn(apiKeyEnv), "[key]"));
   const [seconds = 1] = limits(answer, "reset");
   const error = new LorelogError("search_rate_limited", "Brave's rate limit was reached (429). Try again shortly.");
   return endpoint.pacer.hold(Math.min(seconds, quotaRestSeconds) * 1000, error);

@@ -17,11 +17,11 @@ const headers = {
 /** Reads the first page of DuckDuckGo's HTML site, which is no official API. */
 export function duckDuckGo(endpoint: Endpoint): SearchProvider {
   return {
-    async search({ query, safeSearch, timeRange, region, signal }) {
+    async search({ query, safeSearch, timeRange, region, owner, signal }) {
       // A bare !bang would redirect to another site.
       const q = cut(query.replace(/(?<=^|\s)!\S+/g, "'$&'"), longestQuery);
       const body = formOf({ q, b: "", kp: safeSearchCodes[safeSearch], df: timeRange?.charAt(0), kl: region });
-      const answer = await endpoint.ask("/html/", {}, { method: "POST", headers, body, signal });
+      const answer = await endpoint.ask("/html/", {}, { method: "POST", headers, body, owner, signal });
       const page = parsePage(answer.text);
       const challenged = page.querySelector("form#challenge-form, [class*=anomaly-modal__]");
       if (challenged || answer.status === 202 || answer.status === 403) {

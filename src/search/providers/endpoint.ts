@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { LorelogError } from "../../domain/errors.js";
 import { networkFault, readBody } from "../http.js";
 import type { Pacer } from "./pacer.js";
+import type { SearchQuery } from "./provider.js";
 
 export interface Answer {
   status: number;
@@ -28,11 +29,15 @@ export class Endpoint {
   }
 
   /** `path` goes below the base URL's own. Redirects are not followed, so a key goes nowhere else. */
-  async ask(path: string, query: Fields, init: RequestInit & { signal: AbortSignal }): Promise<Answer> {
+  async ask(
+    path: string,
+    query: Fields,
+    { owner, ...init }: RequestInit & Pick<SearchQuery, "owner" | "signal">,
+  ): Promise<Answer> {
     const url = new URL(this.#baseUrl);
     url.pathname = url.pathname.replace(/\/*$/, path);
     for (const [name, value] of formOf(query)) url.searchParams.set(name, value);
-    await this.pacer.turn(init.signal);
+    await this.pacer.turn(owner, init.signal);
     try {
       const response = await fetch(url, { ...init, redirect: "manual", dispatcher: this.#dispatcher });
       const { bytes } = await readBody(response);

@@ -7,6 +7,8 @@ export interface SearchQuery {
   timeRange?: TimeRange;
   /** As DuckDuckGo writes it: `us-en`, `de-de`, `wt-wt`. */
   region?: string;
+  /** Whom the search is for. */
+  owner: string;
   signal: AbortSignal;
 }
 

@@ -14,7 +14,7 @@ const errorSchema = z.object({ error: z.string() });
 
 export function searxng(endpoint: Endpoint): SearchProvider {
   return {
-    async search({ query, safeSearch, timeRange, region, signal }) {
+    async search({ query, safeSearch, timeRange, region, owner, signal }) {
       const locale = localeOf(region);
       const fields = {
         // A word that starts with ! would choose an engine or redirect, and so get around safe search.
@@ -24,7 +24,7 @@ export function searxng(endpoint: Endpoint): SearchProvider {
         time_range: timeRange,
         language: locale && `${locale.language}-${locale.country}`,
       };
-      const answer = await endpoint.ask("/search", fields, { headers: { accept: "application/json" }, signal });
+      const answer = await endpoint.ask("/search", fields, { headers: { accept: "application/json" }, owner, signal });
       if (answer.status === 403) {
         const message = 'SearXNG refuses to answer in JSON (403). Add "json" to search.formats in its settings.yml.';
         throw new LorelogError("search_format_disabled", message);

@@ -5,6 +5,7 @@ import { chatSchema, diagnosticsSchema, messageSchema, time, variablesSchema } f
 const text = z.string();
 const texts = z.array(text);
 const value = z.unknown().optional();
+const omitted = z.boolean().optional().describe("The answer had no room for the value.");
 const place = { messageId: text.optional(), swipe: z.int().optional(), generationId: text.optional() };
 
 export const stepSchema = z
@@ -14,7 +15,7 @@ export const stepSchema = z
     type: text,
     summary: text,
     ...place,
-    changes: z.array(z.object({ path: texts, before: value, after: value })),
+    changes: z.array(z.object({ path: texts, before: value, after: value, omitted })),
   })
   .meta({ id: "Step" });
 
@@ -33,7 +34,7 @@ const writeSchema = z.object({
   version: z.int(),
   time,
   value,
-  omitted: z.boolean().optional().describe("The answer had no room for this value."),
+  omitted,
   item: text.optional(),
   ...place,
   live: z.boolean(),
