@@ -26,7 +26,7 @@ export function mount(program: Command, api: HostApi, roots: readonly { name: st
         cli
           .command(
             "import-sillyclaw",
-            "Import SillyClaw's layers, stacks and selections, with their ids.",
+            "import SillyClaw's layers, stacks and selections, with their ids",
             "import-sillyclaw",
           )
           .action(cli.action((run) => importFiles(run, [sillyClawDirOf(api)], {}))),

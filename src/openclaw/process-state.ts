@@ -7,6 +7,7 @@ import type { HookText } from "./host.js";
 export interface OpenTurn {
   by: "engine" | "hook";
   prompt: string;
+  /** Absent when no stack applies, or the build failed. */
   hook?: HookText;
   /** Known once the hook has run. */
   runId?: string;

@@ -128,6 +128,9 @@ export class Sessions {
 
   async #complete(session: SessionRef, messages: HostMessage[], key: string): Promise<"duplicate" | undefined> {
     const { turns, rewrites } = this.#state.shared;
+    // A generation that is open although this turn built nothing is an earlier, failed turn's.
+    const turn = turns.get(chatIdOf(session));
+    if (turn && !turn.hook) return undefined;
     const chat = await findChat(await this.#state.engine(), session);
     const reply = chat && (await completeTurn(chat, linesOf(messages), key));
     if (reply === "duplicate") return reply;

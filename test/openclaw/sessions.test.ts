@@ -74,6 +74,14 @@ test("with no selection the request is untouched, and nothing is logged", async 
   expect([await host.engine.chats.list(), host.log]).toEqual([[], []]);
 });
 
+test("a turn without a stack does not complete an earlier, failed one", async () => {
+  const host = await standInHost(counting);
+  await host.begin("lost");
+  await host.engine.stacks.clear();
+  await host.say("plain");
+  expect(await (await host.chat()).store.get("turn")).toBeUndefined();
+});
+
 test("a stack that only old sessions used can be deleted", async () => {
   const host = await standInHost(counting);
   await host.say("one");

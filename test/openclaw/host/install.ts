@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 
@@ -34,10 +35,18 @@ export function hostNode(): string {
   return fetchedNode;
 }
 
-/** Lets the host install a tarball's dependencies from npm's cache, which installing the linked copy has filled. */
+/** Lets the host install a tarball's dependencies from npm's cache, which `install` has filled. */
 export function offlineNpm(): Record<string, string> {
   const settings = ["cache", "registry"].map((name) => [`npm_config_${name}`, outputOf("npm", "config", "get", name)]);
   return { ...Object.fromEntries(settings), npm_config_offline: "true" };
+}
+
+/** The versions that the host forces on the dependencies of a plugin that it installs. */
+function hostOverrides(): Record<string, string> {
+  const workspace = join(dirname(hostEntry), "pnpm-workspace.yaml");
+  const { parse } = createRequire(hostEntry)("yaml");
+  const overrides: Record<string, string> = parse(readFileSync(workspace, "utf8")).overrides;
+  return Object.fromEntries(Object.entries(overrides).filter(([name]) => !name.includes(">")));
 }
 
 /** The host and the dependencies are installed once, and the package is packed anew for each run. */
@@ -61,4 +70,10 @@ export default function install(): void {
   const { devDependencies: _, scripts: __, ...published } = JSON.parse(readFileSync(manifest, "utf8"));
   writeFileSync(manifest, JSON.stringify(published, null, 2));
   npmInstall(linkedCopy, "--no-package-lock", "--prefer-offline");
+
+  const rehearsal = join(cache, "as-the-host-installs");
+  mkdirSync(rehearsal, { recursive: true });
+  const root = { dependencies: { lorelog: `file:${tarball}` }, overrides: hostOverrides() };
+  writeFileSync(join(rehearsal, "package.json"), JSON.stringify(root));
+  npmInstall(rehearsal, "--no-package-lock", "--prefer-offline", "--legacy-peer-deps");
 }

@@ -32,11 +32,20 @@ function offlineConfig(root: string, modelPort: number, port: number, token: str
     logging: { file: join(root, "openclaw.log") },
     models: { mode: "replace", catalogRefresh: { enabled: false }, providers: { mock } },
     agents: {
-      defaults: { skipBootstrap: true, model: { primary: "mock/m" }, heartbeat: { every: "0m" } },
+      defaults: {
+        skipBootstrap: true,
+        model: { primary: "mock/m" },
+        heartbeat: { every: "0m" },
+        compaction: { mode: "default", keepRecentTokens: 1 },
+      },
       entries: { main: { default: true, workspace: join(root, "main") }, second: { workspace: join(root, "second") } },
     },
     tools: { profile: "minimal", toolSearch: false },
-    plugins: { allow: ["lorelog"], slots: { memory: "none" } },
+    plugins: {
+      allow: ["lorelog", "delivery-probe"],
+      load: { paths: [join(import.meta.dirname, "delivery-probe")] },
+      slots: { memory: "none" },
+    },
   };
 }
 
@@ -121,6 +130,19 @@ export async function newInstallation() {
       // A skipped engine, or a failure of ours, still gives a reply.
       expect(log).not.toMatch(/degraded to "legacy"|lorelog: could not/);
       return model.requests[before] ?? [];
+    },
+
+    /** One turn as the web chat sends it. Gives the message that the user gets. */
+    async chat(session: string, text: string): Promise<string> {
+      const args = [
+        join(import.meta.dirname, "chat-send.mjs"),
+        hostEntry,
+        `ws://127.0.0.1:${port}`,
+        token,
+        session,
+        text,
+      ];
+      return (await promisify(execFile)(node, args, { env, timeout: 120_000 })).stdout;
     },
 
     async remove(): Promise<void> {

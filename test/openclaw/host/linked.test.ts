@@ -85,6 +85,20 @@ test("an agent has its own stack and workspace, and a session's stack comes firs
   expect((await host.say("agent:second:b", "hello"))[0]?.text).toContain("TOP Otto meets User");
 });
 
+test("a post-gen macro changes the payload that the host delivers, though not the web chat's stream", async () => {
+  expect(await host.chat("agent:second:web", "hello")).toContain("An apple.");
+  await vi.waitFor(() => expect(host.log()).toContain("delivering: An apple!"), soon);
+});
+
+test("the host still compacts, and the store outlives it", async () => {
+  const key = "agent:main:long";
+  for (const text of ["oldest words", "newer words"]) await host.say(key, text);
+  await host.run("sessions", "compact", key);
+  const sent = transcript(await host.say(key, "three"));
+  expect(sent).not.toContain("user: oldest words");
+  expect(sent.at(-1)).toContain("TURN 3");
+});
+
 test("an edit by the command line shows in the running gateway's next request", async () => {
   const { stdout } = await host.run(
     "sillyclaw",

@@ -22,7 +22,7 @@ export async function startModel() {
     const { messages } = (await json(request)) as { messages: WireMessage[] };
     const sent = messages.map(({ role, content }) => ({
       role,
-      text: Array.isArray(content) ? content.map(({ text }) => text).join("") : (content ?? ""),
+      text: Array.isArray(content) ? content.map(({ text }) => text).join("\n\n") : (content ?? ""),
     }));
     requests.push(sent);
     const unanswered = sent.slice(sent.findLastIndex(({ role }) => role === "assistant") + 1);
