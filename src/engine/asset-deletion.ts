@@ -11,6 +11,7 @@ import type { Runtime } from "./runtime.js";
 import { type OwnedListing, refOf, Shelf } from "./shelf.js";
 import { ArtifactStore } from "./stacks/artifact-store.js";
 import { type Stack, StackShelf } from "./stacks/stack-shelf.js";
+import { giveWay } from "./time-slice.js";
 
 interface Owned {
   name: string;
@@ -108,6 +109,7 @@ async function chatsUsing(
   const heads = await runtime.log.heads(chats.map(({ id }) => id));
   const users: string[] = [];
   for (const [index, chat] of chats.entries()) {
+    await giveWay(runtime);
     const setup = (await runtime.views.setup.at(chat.id, heads[index] ?? 0)).get(setupTable);
     // A hosted chat is bound anew before its next prompt.
     if (setup && !setup.bindings.hosted && (await uses(setup.bindings, () => Shelf.open(runtime, chat.owner))))

@@ -12,6 +12,7 @@ import { type ChatInfo, infoOf } from "./chat-snapshot.js";
 import { ChatState, soughtChat } from "./chat-state.js";
 import { lookUp, onlyOne } from "./lookup.js";
 import { newMessageSchema } from "./message-commands.js";
+import { giveWay } from "./time-slice.js";
 
 const importOptionsSchema = newChatSchema.extend({
   /** Named in errors. */
@@ -113,7 +114,10 @@ export class ChatCollection {
         .sort((a, b) => (a.place < b.place ? -1 : 1))
         .slice(0, limit);
       const chats: ChatInfo[] = [];
-      for (const { stream } of page) chats.push(infoOf(await ChatState.latest(runtime, stream)));
+      for (const { stream } of page) {
+        await giveWay(runtime);
+        chats.push(infoOf(await ChatState.latest(runtime, stream)));
+      }
       return chats;
     });
   }

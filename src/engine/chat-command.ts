@@ -33,7 +33,7 @@ export function runCommand<D extends Decision>(
 ): Promise<Outcome<D>> {
   const attempt = async (): Promise<Outcome<D> | { actual: number }> => {
     const state = await ChatState.latest(runtime, stream);
-    const earlier = idempotencyKey === undefined ? undefined : await runtime.log.recall(stream.id, idempotencyKey);
+    const earlier = idempotencyKey === undefined ? undefined : await state.recall(idempotencyKey);
     if (earlier !== undefined) return { version: earlier };
     const stale = expectedVersion !== undefined && expectedVersion !== state.version;
     const decision = await decide(state);
@@ -54,7 +54,7 @@ export async function append(
   idempotencyKey?: string,
 ): Promise<number> {
   const { runtime, stream } = state;
-  const drafted = appendToDraft(stream, events);
+  const drafted = appendToDraft(stream, events, idempotencyKey);
   if (drafted !== undefined) return drafted;
   const writes: StreamWrite[] = [{ stream, expected: state.events.committed, events }];
   if (globalWrites?.length) {

@@ -16,6 +16,7 @@ import type { Runtime } from "./runtime.js";
 import { type BoundMember, type Cast, loadScene, newSeed } from "./scene.js";
 import { Shelf } from "./shelf.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
+import { giveWay } from "./time-slice.js";
 
 export const newChatSchema = bindingInputSchema.extend({
   /** The host's own id; random by default. */
@@ -58,6 +59,7 @@ export async function createDraft(
   if (messages.length === 0) appendToDraft(stream, (await greet(empty)).events);
   const cast = await openCast(empty);
   for (const [index, message] of messages.entries()) {
+    await giveWay(runtime);
     const state = await ChatState.latest(runtime, stream);
     appendToDraft(stream, (await storeMessage(state, cast, { ...message, id: `draft-${index}` })).events);
   }
@@ -98,6 +100,11 @@ async function greeting(state: ChatState, cast: Cast, speaker: BoundMember): Pro
     };
     return { type: "message.added", data: { message, ...outcome } };
   });
+  // Beneath the greeting's own writes, these stay when it goes.
+  const writes = state.setup.settings.storeMode === "flat" && greetings[0]?.effects.variables;
+  if (writes && writes.length > 0) {
+    events.unshift({ type: "store.written", data: { writes: authorWrites(runtime, store, writes, []) } });
+  }
   return { events, globalWrites: greetings[0]?.effects.globalVariables };
 }
 
@@ -105,7 +112,10 @@ async function greeting(state: ChatState, cast: Cast, speaker: BoundMember): Pro
 export async function forkChat(source: ChatState, id: string, lastMessageId: string | undefined): Promise<Stream> {
   const { runtime, openGeneration } = source;
   const copies: NewEvent[][] = [];
-  for await (const page of readPages(runtime.log, source.stream.id, 1, source.version)) copies.push(page);
+  for await (const page of readPages(runtime.log, source.stream.id, 1, source.version)) {
+    copies.push(page);
+    await giveWay(runtime);
+  }
   const own: NewEvent[] = [{ type: "chat.forked", data: { from: source.stream.alias } }];
   if (openGeneration) own.push({ type: "generation.cancelled", data: { id: openGeneration.id } });
   if (lastMessageId !== undefined) {

@@ -11,18 +11,26 @@ import type { View } from "../projections/view.js";
 import { notFound, type Sought } from "./lookup.js";
 import type { Runtime } from "./runtime.js";
 
+interface Draft {
+  state: ChatState;
+  /** The version that each idempotency key led to. */
+  receipts: Map<string, number>;
+}
+
 /** Chats that live in memory only, for as long as someone holds them. All their events are supposed. */
-const drafts = new WeakMap<Stream, ChatState>();
+const drafts = new WeakMap<Stream, Draft>();
 
 export async function openDraft(runtime: Runtime, stream: Stream): Promise<void> {
-  drafts.set(stream, await ChatState.at(runtime, stream, 0));
+  drafts.set(stream, { state: await ChatState.at(runtime, stream, 0), receipts: new Map() });
 }
 
 /** The draft's new version; undefined when the chat is a stored one. */
-export function appendToDraft(stream: Stream, events: readonly NewEvent[]): number | undefined {
-  const next = drafts.get(stream)?.with(events);
-  if (next) drafts.set(stream, next);
-  return next?.version;
+export function appendToDraft(stream: Stream, events: readonly NewEvent[], key?: string): number | undefined {
+  const draft = drafts.get(stream);
+  if (!draft) return undefined;
+  draft.state = draft.state.with(events);
+  if (key !== undefined) draft.receipts.set(key, draft.state.version);
+  return draft.state.version;
 }
 
 /** A chat at one version. It never changes; `with` gives the chat as it would be after more events. */
@@ -33,10 +41,12 @@ export class ChatState {
   readonly messages: MessageReader;
   readonly #messagesView: View;
   readonly #setupView: View;
+  /** Other views with some of the supposed events in them, so that a run of `with` folds each event once. */
+  #folded: ReadonlyMap<Projector, View> | undefined;
 
   static async latest(runtime: Runtime, stream: Stream): Promise<ChatState> {
     const draft = drafts.get(stream);
-    if (draft) return draft;
+    if (draft) return draft.state;
     const [head = 0] = await runtime.log.heads([stream.id]);
     if (head === 0) throw notFound(soughtChat(stream.alias), []);
     return ChatState.at(runtime, stream, head);
@@ -44,6 +54,8 @@ export class ChatState {
 
   /** Version 0 is a chat that is about to be created. */
   static async at(runtime: Runtime, stream: Stream, version: number): Promise<ChatState> {
+    const supposed = version > 0 ? drafts.get(stream)?.state.events.supposed : undefined;
+    if (supposed) return (await ChatState.at(runtime, stream, 0)).with(supposed.slice(0, version));
     const messages = await runtime.views.messages.at(stream.id, version);
     const setup = await runtime.views.setup.at(stream.id, version);
     return new ChatState(runtime, stream, new StreamEvents(runtime.log, stream.id, version), messages, setup);
@@ -62,7 +74,16 @@ export class ChatState {
     if (events.length === 0) return this;
     const next = this.events.with(events, this.runtime.clock());
     const added = next.supposed.slice(-events.length);
-    return new ChatState(this.runtime, this.stream, next, this.#messagesView.with(added), this.#setupView.with(added));
+    const [messages, setup] = [this.#messagesView.with(added), this.#setupView.with(added)];
+    const state = new ChatState(this.runtime, this.stream, next, messages, setup);
+    state.#folded = this.#folded;
+    return state;
+  }
+
+  /** The version that the command with this idempotency key led to, if there was one. */
+  async recall(key: string): Promise<number | undefined> {
+    const draft = drafts.get(this.stream);
+    return draft ? draft.receipts.get(key) : this.runtime.log.recall(this.stream.id, key);
   }
 
   get version(): number {
@@ -88,8 +109,11 @@ export class ChatState {
   /** Another projection's view of this chat, supposed events included. */
   async view(projector: Projector): Promise<View> {
     const { committed, supposed } = this.events;
-    const stored = await projector.at(this.stream.id, committed);
-    return supposed.length === 0 ? stored : stored.with(supposed);
+    const start = this.#folded?.get(projector) ?? (await projector.at(this.stream.id, committed));
+    if (start.version === this.version) return start;
+    const view = start.with(supposed.slice(start.version - committed));
+    this.#folded = new Map(this.#folded).set(projector, view);
+    return view;
   }
 
   async message(id: string): Promise<Message> {

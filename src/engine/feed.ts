@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Observable } from "rxjs";
+import { anySignal } from "../domain/abort.js";
 import { sharedOwner } from "../domain/asset.js";
 import type { NewEvent } from "../events/catalogue.js";
 import { followFeed } from "../events/follow.js";
@@ -9,6 +10,7 @@ import type { Stream, StreamKind } from "../events/stream.js";
 import type { Access } from "./access.js";
 import { pulled } from "./guarded-observable.js";
 import type { Runtime } from "./runtime.js";
+import { giveWay } from "./time-slice.js";
 
 /** An event, with the chat, asset or owner that it happened to. */
 export type LogEvent = NewEvent & {
@@ -40,12 +42,18 @@ function logEvent(
   return { kind, id: alias, owner: owner || undefined, version, time, type, data, cursor } as LogEvent;
 }
 
-function ending(runtime: Runtime, signal: AbortSignal | undefined): AbortSignal {
-  return signal ? AbortSignal.any([signal, runtime.closing]) : runtime.closing;
+async function* followedEvents(runtime: Runtime, after: Cursor | undefined, signal: AbortSignal | undefined) {
+  const end = anySignal([signal, runtime.closing]);
+  try {
+    yield* followFeed(runtime.log, after, end.signal);
+  } finally {
+    end.release();
+  }
 }
 
 async function* storedEvents(runtime: Runtime, after: Cursor | undefined): AsyncGenerator<FeedEvent> {
   for (let cursor = after; ; ) {
+    await giveWay(runtime);
     const page = await runtime.call(() => runtime.log.feed(cursor, pageSize));
     yield* page;
     if (page.length < pageSize) return;
@@ -60,9 +68,9 @@ export async function* readEvents(
 ): AsyncGenerator<LogEvent> {
   const after = sealed === undefined ? undefined : unsealCursor(runtime.log, sealed);
   const streams = new LRUCache<string, Stream>({ max: 1024 });
-  const end = ending(runtime, signal);
-  for await (const event of follow ? followFeed(runtime.log, after, end) : storedEvents(runtime, after)) {
-    if (follow ? end.aborted : signal?.aborted) return;
+
+  for await (const event of follow ? followedEvents(runtime, after, signal) : storedEvents(runtime, after)) {
+    if (signal?.aborted || (follow && runtime.closing.aborted)) return;
     const stream = streams.get(event.stream) ?? (await runtime.call(() => runtime.log.stream(event.stream)));
     streams.set(event.stream, stream);
     if (stream && isVisible(stream, owner)) yield logEvent(stream, event, sealCursor(runtime.log, event.cursor));
@@ -93,10 +101,11 @@ export async function* readChatEvents(
   const [head = 0] = await runtime.call(() => log.heads([stream.id]));
   const pages = readPages(log, stream.id, after + 1, head);
   for (let page = await runtime.call(() => pages.next()); !page.done; page = await runtime.call(() => pages.next())) {
+    await giveWay(runtime);
     for (const event of page.value) yield logEvent(stream, event);
   }
   if (!follow) return;
-  for await (const event of followFeed(log, cursor, ending(runtime, signal))) {
+  for await (const event of followedEvents(runtime, cursor, signal)) {
     if (event.stream === stream.id && event.version > Math.max(head, after)) yield logEvent(stream, event);
   }
 }

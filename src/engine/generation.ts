@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { onAbort } from "../domain/abort.js";
 import { LorelogError, messageOf } from "../domain/errors.js";
 import type { FinishReason, ModelRun, ToolUse } from "../domain/generation.js";
 import { type Block, contentOf, textOf } from "../domain/message.js";
@@ -65,8 +66,8 @@ export async function generate(runtime: Runtime, stream: Stream, options: Genera
   const stopping = new AbortController();
   const { signal } = stopping;
   const unlink = [
-    link(options.signal, () => stopping.abort(options.signal?.reason)),
-    link(runtime.closing, () => stopping.abort(closed())),
+    onAbort(options.signal, () => stopping.abort(options.signal?.reason)),
+    onAbort(runtime.closing, () => stopping.abort(closed())),
   ];
   try {
     for (;;) {
@@ -79,13 +80,6 @@ export async function generate(runtime: Runtime, stream: Stream, options: Genera
   } finally {
     for (const undo of unlink) undo();
   }
-}
-
-/** `AbortSignal.any` would leave a trace of every call on the engine's long-lived signal. */
-function link(signal: AbortSignal | undefined, onAbort: () => void): () => void {
-  if (signal?.aborted) onAbort();
-  signal?.addEventListener("abort", onAbort, { once: true });
-  return () => signal?.removeEventListener("abort", onAbort);
 }
 
 async function askAndStore(
@@ -145,7 +139,7 @@ async function awaitReply({ runtime, stream, options, begun, signal }: Call): Pr
     await new Promise<unknown>((resolve) => {
       undo.push(
         watchGeneration(runtime, stream, begun, resolve),
-        link(signal, () => resolve(undefined)),
+        onAbort(signal, () => resolve(undefined)),
       );
     });
     for (const stop of undo) stop();

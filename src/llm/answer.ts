@@ -1,3 +1,4 @@
+import { untilAborted } from "../domain/abort.js";
 import { LorelogError } from "../domain/errors.js";
 import { type FinishReason, soundUsage, type ToolCall } from "../domain/generation.js";
 import type { Block } from "../domain/message.js";
@@ -76,17 +77,4 @@ export function appendBlock(blocks: Block[], { type, text }: Block): void {
   const last = blocks.at(-1);
   if (last?.type === type) last.text += text;
   else blocks.push({ type, text });
-}
-
-/** A host's model or tool may ignore the signal, and must not hold the chat's lock for that. */
-export function untilAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-  if (!signal) return work();
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = () => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    work()
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener("abort", abort));
-  });
 }

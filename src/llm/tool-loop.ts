@@ -1,7 +1,8 @@
+import { untilAborted } from "../domain/abort.js";
 import { messageOf } from "../domain/errors.js";
 import { addUsage, type FinishReason, type ModelRun, type ToolCall, type ToolUse } from "../domain/generation.js";
 import { type Block, textOf } from "../domain/message.js";
-import { type Answer, appendBlock, askModel, untilAborted } from "./answer.js";
+import { type Answer, appendBlock, askModel } from "./answer.js";
 import type { Model, ModelMessage, ModelReceipt, ModelRequest, ToolDefinition } from "./model.js";
 
 export interface Tool {

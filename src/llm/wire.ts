@@ -1,3 +1,4 @@
+import { onAbort } from "../domain/abort.js";
 import { ProviderFailure } from "./provider-failure.js";
 
 const mostBytes = 64 * 2 ** 20;
@@ -8,18 +9,17 @@ export class Wire {
   readonly #controller = new AbortController();
   readonly #headers: Record<string, string>;
   readonly #silence: NodeJS.Timeout;
-  readonly #caller: AbortSignal | undefined;
-  readonly #abort = () => this.#controller.abort(this.#caller?.reason);
+  readonly #stopListening: () => void;
   #bytes = 0;
 
   constructor(headers: Record<string, string>, timeoutMs: number, caller?: AbortSignal) {
     caller?.throwIfAborted();
     this.signal = this.#controller.signal;
     this.#headers = { "content-type": "application/json", "user-agent": "lorelog", ...headers };
-    this.#caller = caller;
+
     const silent = () => new ProviderFailure("silent", `sent nothing for ${timeoutMs / 1000} s`);
     this.#silence = setTimeout(() => this.#controller.abort(silent()), timeoutMs);
-    caller?.addEventListener("abort", this.#abort, { once: true });
+    this.#stopListening = onAbort(caller, () => this.#controller.abort(caller?.reason));
   }
 
   /**
@@ -41,7 +41,7 @@ export class Wire {
 
   close(): void {
     clearTimeout(this.#silence);
-    this.#caller?.removeEventListener("abort", this.#abort);
+    this.#stopListening();
     this.#controller.abort();
   }
 

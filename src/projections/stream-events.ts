@@ -28,9 +28,11 @@ export class StreamEvents {
   }
 
   async pick(versions: Iterable<number>): Promise<Map<number, RecordedEvent>> {
-    const stored = [...new Set(versions)].filter((version) => version <= this.committed);
+    const wanted = [...new Set(versions)];
+    const stored = wanted.filter((version) => version <= this.committed);
     const events = stored.length === 0 ? [] : await this.#log.pick(this.stream, stored);
-    return new Map([...events, ...this.supposed].map((event) => [event.version, event]));
+    const supposed = wanted.flatMap((version) => this.supposed[version - this.committed - 1] ?? []);
+    return new Map([...events, ...supposed].map((event) => [event.version, event]));
   }
 
   async get<Type extends EventType>(version: number, ...types: Type[]): Promise<RecordedEvent<Type>> {

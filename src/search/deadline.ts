@@ -1,3 +1,5 @@
+import { anySignal, untilAborted } from "../domain/abort.js";
+
 /**
  * Runs `work` with a signal that aborts at the deadline or with `outer`. It rejects at that moment, with `late()` or
  * with `outer`'s reason, even if the work ignores its signal.
@@ -6,17 +8,13 @@ export async function withDeadline<T>(
   { ms, late, outer }: { ms: number; late: () => Error; outer: readonly (AbortSignal | undefined)[] },
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  for (const signal of outer) signal?.throwIfAborted();
-  const controller = new AbortController();
-  const { signal } = controller;
-  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-  const follow = (event: Event) => controller.abort((event.target as AbortSignal).reason);
-  const timer = setTimeout(() => controller.abort(late()), ms);
-  for (const source of outer) source?.addEventListener("abort", follow);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(late()), ms);
+  const { signal, release } = anySignal([...outer, deadline.signal]);
   try {
-    return await Promise.race([aborted, work(signal)]);
+    return await untilAborted(signal, () => work(signal));
   } finally {
     clearTimeout(timer);
-    for (const source of outer) source?.removeEventListener("abort", follow);
+    release();
   }
 }

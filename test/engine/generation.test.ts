@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Chat, GenerationType } from "../../src/index.js";
-import { chatWithPrompt, promptTexts, reply, temporaryDir, testEngine, texts } from "../support/engine.js";
+import { cardFile, chatWithPrompt, promptTexts, reply, temporaryDir, testEngine, texts } from "../support/engine.js";
 
 const counting = `<% void TAI.store.chat.set("turn", (TAI.store.chat.get("turn") ?? 0) + 1) %>Turn {{incvar::seen}}.`;
 const types: GenerationType[] = ["normal", "regenerate", "swipe", "continue", "impersonate", "quiet"];
@@ -238,4 +238,14 @@ describe("the lock", () => {
     await expect(chat.generation("nope").state()).rejects.toMatchObject({ code: "generation_not_found" });
     await expect(chat.generation("x".repeat(5000)).cancel()).rejects.toMatchObject({ code: "limit_exceeded" });
   });
+});
+
+test("a flat store keeps what the greeting wrote when it is regenerated", async () => {
+  const engine = await testEngine();
+  const card = await engine.cards.import(cardFile({ first_mes: "{{setvar::hp::10}}Hello" }));
+  const chat = await engine.chats.create({ card: card.id, settings: { storeMode: "flat" } });
+  const before = await chat.store.all();
+  await reply(chat, "regenerate");
+  expect(before).toHaveProperty("hp");
+  expect(await chat.store.all()).toEqual(before);
 });

@@ -11,6 +11,10 @@ const longReads: Record<string, LongRead> = {
   timeline: (chat) => chat.replay.timeline(),
   variables: (chat) => chat.replay.variables(),
   forks: (chat) => chat.replay.forks(),
+  "listing chats": (_, engine) => engine.chats.list(),
+  "making a draft": (_, engine) => engine.chats.draft({ messages: [{ text: "Hello" }] }),
+  "the feed": (_, engine) => engine.as("a stranger").events()[Symbol.asyncIterator]().next(),
+  "a chat's events": (chat) => chat.events()[Symbol.asyncIterator]().next(),
   usage: (_, engine) => engine.usage(),
   "search stats": (_, engine) => engine.searchTools.stats(),
 };

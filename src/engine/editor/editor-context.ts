@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { anySignal } from "../../domain/abort.js";
 import type { Card } from "../../domain/card.js";
 import type { JsonObject } from "../../domain/json.js";
 import { getEntries, listEntries, queryEntries } from "../../editor/book-reading.js";
@@ -140,8 +141,9 @@ export class EditorContext {
     return runtime.call(async () => {
       parseArgument(textSchema.trim().min(1), instruction, "instruction");
       parseArgument(z.int().min(1).max(200).optional(), options.maxRounds, "maxRounds");
-      const signal = AbortSignal.any([runtime.closing, ...(options.signal ? [options.signal] : [])]);
-      return askForEdits(this, runtime.models.get(options.connection, owner), instruction, { ...options, signal });
+      const model = runtime.models.get(options.connection, owner);
+      const { signal, release } = anySignal([runtime.closing, options.signal]);
+      return askForEdits(this, model, instruction, { ...options, signal }).finally(release);
     });
   }
 

@@ -28,8 +28,8 @@ export async function rebuild(chat: ChatState, { data, version }: Started, optio
   const { runtime, stream } = chat;
   const { type, quietPrompt, seed, now } = data;
   // Scripts see the chat's id, which was another one before a fork.
-  const alias = chat.setup.forks?.find((fork) => fork.version > version)?.from ?? stream.alias;
-  const state = await ChatState.at(runtime, { ...stream, alias }, version - 1);
+  const alias = chat.setup.forks?.find((fork) => fork.version > version)?.from;
+  const state = await ChatState.at(runtime, alias === undefined ? stream : { ...stream, alias }, version - 1);
   const shelf = await Shelf.open(runtime, stream.owner, { ...data.reads, ...options.swap?.reads });
   const bindings = { ...state.setup.bindings, ...options.swap?.bindings };
   const cast = await loadCast(shelf, { ...state.setup, bindings });
