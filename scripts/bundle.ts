@@ -12,7 +12,6 @@ const bundled = [
   "immer",
   "jsonc-parser",
   "lru-cache",
-  "moment",
   "picocolors",
   "pure-rand",
   "rxjs",

@@ -16,6 +16,7 @@ import { type Generated, type GenerateOptions, generate } from "./generation.js"
 import { type BegunGeneration, beginGeneration } from "./generation-begin.js";
 import { type Generation, generationHandle, publishLogs } from "./generation-handle.js";
 import type { BeginOptions } from "./generation-start.js";
+import { headStart } from "./head-start.js";
 import {
   addMessage,
   deleteMessage,
@@ -111,7 +112,13 @@ export class Chat {
     return this.#runtime.call(async () => {
       const parsed = parseArgument(newMessageSchema, message, "message");
       const input = { ...parsed, id: parsed.id ?? randomId() };
-      const { decision, version } = await this.#run((state) => addMessage(state, input), options);
+      let prepared: Promise<void> | undefined;
+      const decide = async (state: ChatState) => {
+        const added = await addMessage(state, input);
+        prepared ??= headStart(state, added);
+        return added;
+      };
+      const { decision, version } = await this.#run(decide, options).finally(() => prepared);
       if (decision) return decision.message;
       const then = await ChatState.at(this.#runtime, this.#stream, version);
       return then.message(parsed.id ?? then.messages.timeline.last ?? input.id);

@@ -94,6 +94,7 @@ export class Runtime {
   /** Every public call goes through here, so that closing can wait for it. */
   async call<T>(work: () => Promise<T>): Promise<T> {
     if (this.closing.aborted) throw new LorelogError("engine_closed", "The engine is closed. Open another.");
+    this.log.beginCall?.();
     this.#calls++;
     try {
       return await work();

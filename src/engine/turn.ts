@@ -11,6 +11,7 @@ import { loadTokenizer } from "../prompt/tokenizer.js";
 import { idSchema, seedSchema, textSchema } from "./arguments.js";
 import type { Decision } from "./chat-command.js";
 import type { ChatState } from "./chat-state.js";
+import { noteBuild } from "./head-start.js";
 import { joinDecisions, openCast, openImportedChat, storeMessage } from "./message-commands.js";
 import { type BoundMember, type Cast, loadCast, loadScene, newSeed } from "./scene.js";
 import { placeWebBook } from "./search/web-book.js";
@@ -71,6 +72,7 @@ export async function buildTurn(
   { trace, shelf }: BuildVariant = {},
 ): Promise<Turn> {
   const { type, quietPrompt, seed = newSeed(), now = state.runtime.clock() } = options;
+  noteBuild(state);
   const cast = shelf ? await loadCast(shelf, state.setup) : await openCast(state);
   let before = joinDecisions(await openImportedChat(state, cast), await placeWebBook(state));
   const opened = state.with(before.events);

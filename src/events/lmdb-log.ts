@@ -32,6 +32,10 @@ export class LmdbLog implements EventLog {
   readonly #tables: LogTables;
   readonly #records: LmdbRecords;
   readonly #appender: LmdbAppender;
+  /** Owners' own streams in the snapshot that is being read. Every command asks for two. */
+  readonly #ownerStreams = new Map<string, Stream[]>();
+  /** `due`: a call has begun. `held`: its reads share a snapshot. Otherwise each read takes its own. */
+  #snapshot: "due" | "held" | undefined;
 
   static async create(path: string): Promise<void> {
     const file = openLmdbFile(path);
@@ -106,8 +110,17 @@ export class LmdbLog implements EventLog {
     return this.#fresh().streams.get(id);
   }
 
-  async streams({ kind, owner, alias }: StreamQuery): Promise<Stream[]> {
-    const { aliases, streams } = this.#fresh();
+  async streams(query: StreamQuery): Promise<Stream[]> {
+    this.#fresh();
+    const { kind, owner, alias } = query;
+    if (kind !== "owner" || owner === undefined || owner !== alias) return this.#find(query);
+    const found = this.#ownerStreams.get(owner) ?? this.#find(query);
+    this.#ownerStreams.set(owner, found);
+    return [...found];
+  }
+
+  #find({ kind, owner, alias }: StreamQuery): Stream[] {
+    const { aliases, streams } = this.#tables;
     const named = [alias, owner].flatMap((part) => (part === undefined ? [] : keyText(part)));
     const key = [kind, alias === undefined ? "owner" : "alias", ...named];
     const ids =
@@ -184,9 +197,17 @@ export class LmdbLog implements EventLog {
     await this.#file.close();
   }
 
+  beginCall(): void {
+    if (!this.#snapshot) process.nextTick(() => (this.#snapshot = undefined));
+    this.#snapshot = "due";
+  }
+
   /** Without this, reads go on in a snapshot from before another process's commit. */
   #fresh(): LogTables {
+    if (this.#snapshot === "held") return this.#tables;
+    if (this.#snapshot) this.#snapshot = "held";
     this.#file.resetReadTxn();
+    if (this.#ownerStreams.size > 0) this.#ownerStreams.clear();
     return this.#tables;
   }
 }

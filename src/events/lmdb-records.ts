@@ -14,11 +14,14 @@ export interface Staged {
 
 /** A start is held whole again after this many events, so that its successors' differences stay small. */
 const baseLifetime = 256;
+const longestSharedRead = 8;
 
 /** Finds, reads and writes the records of a stream's events. */
 export class LmdbRecords {
   readonly #tables: LogTables;
   readonly #bases = new MomentaryCache<ReturnType<BaseReader>>(64);
+  /** Each projection asks for the same few new events. */
+  readonly #events = new MomentaryCache<RecordedEvent>(1024);
 
   constructor(tables: LogTables) {
     this.#tables = tables;
@@ -29,8 +32,11 @@ export class LmdbRecords {
     let [chunkNumber, chunk] = [Number.NaN, [] as number[]];
     return versions.map((version) => {
       const wanted = Math.floor((version - 1) / positionsPerChunk);
-      if (wanted !== chunkNumber) [chunkNumber, chunk] = [wanted, this.#chunk(stream, wanted)];
-      return eventOf(this.#fields(stream, version, chunk), this.#base);
+      const decode = () => {
+        if (wanted !== chunkNumber) [chunkNumber, chunk] = [wanted, this.#chunk(stream, wanted)];
+        return eventOf(this.#fields(stream, version, chunk), this.#base);
+      };
+      return versions.length > longestSharedRead ? decode() : this.#events.get(`${stream}@${version}`, decode);
     });
   }
 
@@ -76,11 +82,13 @@ export class LmdbRecords {
     }
     for (const position of heads.get(stream)?.[2] ?? []) events.removeSync(position);
     heads.removeSync(stream);
+    this.forget();
   }
 
   /** What a transaction that failed has read may never have been committed. */
   forget(): void {
     this.#bases.clear();
+    this.#events.clear();
   }
 
   readonly #base: BaseReader = (stream, version) =>

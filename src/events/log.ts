@@ -72,6 +72,8 @@ export interface EventLog {
   recall(stream: string, idempotencyKey: string): Promise<number | undefined>;
   receipts(stream: string): Promise<Receipt[]>;
 
+  /** Marks the start of a public call. Until the program next waits, reads may all be given one moment after this. */
+  beginCall?(): void;
   /** Until it appends, the command may be given heads and names as they were at any moment since it began. */
   inCommand<T>(stream: string, command: () => Promise<T>): Promise<T>;
   /** Each stream's latest version; 0 when there is no such stream. */

@@ -33,6 +33,8 @@ export interface Timeline {
   lastCharacter?: string;
 }
 
+/** Replaced by every change but a new last message, so while it is the same object, the chat has only grown. */
+export const revisionTable = table<{ version: number }>("revision");
 export const messageTable = table<MessageRow>("m");
 const timelineTable = table<Timeline>("timeline");
 const emptyTimeline: Timeline = { count: 0, visibleCount: 0, userCount: 0 };
@@ -79,7 +81,8 @@ function relink(
   else view.put(messageTable, next, { ...view.require(messageTable, next), previous: toPrevious });
 }
 
-function changeBody(view: ViewDraft, id: string, recipe: (body: Draft<MessageBody>) => void): void {
+function changeBody(view: ViewDraft, id: string, version: number, recipe: (body: Draft<MessageBody>) => void): void {
+  view.put(revisionTable, "", { version });
   view.update(messageTable, id, (row) => recipe(row.body));
 }
 
@@ -97,39 +100,41 @@ export const chatMessages: Projection = {
         next: after === undefined ? undefined : view.require(messageTable, after).next,
         body: { role, hidden, added: version, swipes: message.swipes.map(() => [version]), swipeIndex },
       };
+      if (after !== undefined || timeline.count === 0) view.put(revisionTable, "", { version });
       view.put(messageTable, id, row);
       relink(view, timeline, row, id, id);
       recount(view, timeline, row.body, 1);
     },
-    "message.deleted": (view, { messageId }) => {
+    "message.deleted": (view, { messageId }, { version }) => {
+      view.put(revisionTable, "", { version });
       const timeline = { ...timelineOf(view) };
       const row = view.require(messageTable, messageId);
       view.put(messageTable, messageId, { deleted: true, body: row.body });
       relink(view, timeline, row, row.next, row.previous);
       recount(view, timeline, row.body, -1);
     },
-    "message.hidden": (view, { messageId, hidden }) => {
+    "message.hidden": (view, { messageId, hidden }, { version }) => {
       const before = view.require(messageTable, messageId).body;
-      changeBody(view, messageId, (body) => {
+      changeBody(view, messageId, version, (body) => {
         body.hidden = hidden;
       });
       recount(view, { ...timelineOf(view) }, before, -1);
       recount(view, { ...timelineOf(view) }, { ...before, hidden }, 1);
     },
     "message.edited": (view, { messageId, swipe }, { version }) =>
-      changeBody(view, messageId, (body) => {
+      changeBody(view, messageId, version, (body) => {
         body.swipes[swipe] = [version];
       }),
     "message.continued": (view, { messageId, swipe }, { version }) =>
-      changeBody(view, messageId, (body) => {
+      changeBody(view, messageId, version, (body) => {
         body.swipes[swipe]?.push(version);
       }),
     "swipe.added": (view, { messageId }, { version }) =>
-      changeBody(view, messageId, (body) => {
+      changeBody(view, messageId, version, (body) => {
         body.swipes.push([version]);
       }),
-    "swipe.selected": (view, { messageId, swipe }) =>
-      changeBody(view, messageId, (body) => {
+    "swipe.selected": (view, { messageId, swipe }, { version }) =>
+      changeBody(view, messageId, version, (body) => {
         body.swipeIndex = swipe;
       }),
   },

@@ -1,27 +1,35 @@
-import { freeze } from "immer";
-import { type Block, blocksOf, type Message, type MessageRecord, type Swipe, textOf } from "../domain/message.js";
+import {
+  type Block,
+  blocksOf,
+  type Content,
+  type Message,
+  type MessageRecord,
+  type Swipe,
+  textOf,
+} from "../domain/message.js";
 import type { RecordedEvent } from "../events/log.js";
-import { type MessageBody, messageTable, type Timeline, timelineOf } from "./chat-messages.js";
+import { type MessageBody, messageTable, revisionTable, type Timeline, timelineOf } from "./chat-messages.js";
 import type { Rows } from "./projection.js";
 import { expectEvent, type StreamEvents } from "./stream-events.js";
 
 /** A message lives in memory as long as its row does, and is the same object for all who read that row. */
 const loaded = new WeakMap<MessageBody, Message>();
 
+/** The end of a chat as it was last read, newest first, by its revision row. A build then walks only what is new. */
+const tails = new WeakMap<object, { newest: MessageBody; messages: Message[] }>();
+const longestTail = 20_000;
+const tailMargin = 32;
+
 /** Joins the messages view to the events that hold the text. */
 export class MessageReader {
   readonly timeline: Timeline;
   readonly #view: Rows;
   readonly #events: StreamEvents;
-  /** The rows walked so far, newest first, and the id that comes next. */
-  readonly #walked: MessageBody[] = [];
-  #older: string | undefined;
 
   constructor(view: Rows, events: StreamEvents) {
     this.#view = view;
     this.#events = events;
     this.timeline = timelineOf(view);
-    this.#older = this.timeline.last;
   }
 
   /** Deleted messages have a row too. */
@@ -36,22 +44,44 @@ export class MessageReader {
   }
 
   /** The last `count` messages, newest first. */
-  newest(count: number): Promise<Message[]> {
-    while (this.#walked.length < count && this.#older !== undefined) {
-      const { body, previous } = this.#view.require(messageTable, this.#older);
-      this.#walked.push(body);
-      this.#older = previous;
+  async newest(count: number): Promise<Message[]> {
+    const revision = this.#view.get(revisionTable);
+    const known = revision && tails.get(revision);
+    const wanted = Math.min(count, this.timeline.count);
+    const added = this.#walk(this.timeline.last, wanted, known?.newest);
+    let messages = await this.#load(added);
+    if (known && messages.length < wanted) messages = messages.concat(known.messages);
+    if (messages.length < wanted) {
+      const older = this.#walk(this.row(messages.at(-1)?.id ?? "")?.previous, wanted - messages.length);
+      messages = messages.concat(await this.#load(older));
     }
-    return this.#load(this.#walked.slice(0, count));
+    const newest = added[0] ?? known?.newest;
+    const worthKeeping = wanted <= longestTail && wanted >= (known?.messages.length ?? 0) / 2;
+    if (revision && newest && worthKeeping && this.#events.supposed.length === 0) {
+      tails.set(revision, { newest, messages: messages.slice(0, wanted + tailMargin) });
+    }
+    return messages.slice(0, wanted);
+  }
+
+  #walk(from: string | undefined, count: number, until?: MessageBody): MessageBody[] {
+    const bodies: MessageBody[] = [];
+    for (let id = from; id !== undefined && bodies.length < count; ) {
+      const { body, previous } = this.#view.require(messageTable, id);
+      if (body === until) break;
+      bodies.push(body);
+      id = previous;
+    }
+    return bodies;
   }
 
   /** Every message as a file would hold it, oldest first. */
   async records(): Promise<MessageRecord[]> {
-    const messages = await this.newest(Number.POSITIVE_INFINITY);
-    const events = await this.#events.pick(this.#walked.map(({ added }) => added));
+    const bodies = this.#walk(this.timeline.last, Number.POSITIVE_INFINITY);
+    const messages = await this.#load(bodies);
+    const events = await this.#events.pick(bodies.map(({ added }) => added));
     return messages
       .map(({ hidden, swipes, swipeIndex }, index) => ({
-        ...expectEvent(events.get(this.#walked[index]?.added ?? 0), "message.added").data.message,
+        ...expectEvent(events.get(bodies[index]?.added ?? 0), "message.added").data.message,
         hidden,
         swipeIndex,
         swipes: swipes.map(({ text, blocks }) =>
@@ -92,7 +122,12 @@ function continued(blocks: Block[], more: Block[]): Block[] {
 
 export function messageFrom(record: MessageRecord): Message {
   const { id, role, name, author, sentAt, hidden = false, ownAvatar = false, swipeIndex = 0 } = record;
-  const swipes = record.swipes.map(blocksOf).map((blocks): Swipe => ({ text: textOf(blocks), blocks }));
+  const swipes = Object.freeze(record.swipes.map(frozenSwipe));
   const { text, blocks } = swipes[swipeIndex] as Swipe;
-  return freeze({ id, role, name, author, sentAt, hidden, ownAvatar, text, blocks, swipes, swipeIndex }, true);
+  return Object.freeze({ id, role, name, author, sentAt, hidden, ownAvatar, text, blocks, swipes, swipeIndex });
+}
+
+function frozenSwipe(content: Content): Swipe {
+  const blocks = Object.freeze(blocksOf(content).map(({ type, text }) => Object.freeze({ type, text })));
+  return Object.freeze({ text: textOf(blocks), blocks });
 }

@@ -1,11 +1,13 @@
 import { LRUCache } from "lru-cache";
 import { countUse } from "../domain/cache-use.js";
 import { hasCode } from "../domain/errors.js";
-import { type EventLog, type FeedEvent, readPages } from "../events/log.js";
+import type { EventLog, FeedEvent } from "../events/log.js";
 import { kindOfStream } from "../events/stream.js";
 import type { Projection } from "./projection.js";
 import { Checkpoint, Fold, View } from "./view.js";
 import type { ViewStore } from "./view-store.js";
+
+const pageSize = 2048;
 
 /** Gives one projection's view of any stream at any version, and keeps the recent streams' latest in memory. */
 export class Projector {
@@ -66,7 +68,8 @@ export class Projector {
 
   async #advance(stream: string, start: View, version: number): Promise<View> {
     let view = start;
-    for await (const page of readPages(this.#log, stream, start.version + 1, version)) {
+    while (view.version < version) {
+      const page = await this.#log.read(stream, view.version + 1, Math.min(version, view.version + pageSize));
       const fold = new Fold(view).apply(page);
       const due = fold.checkpoints.length > 0 && !this.#passedCheckpoint(view);
       view = due && (await this.#save(stream, fold)) ? fold.saved() : fold.unsaved();

@@ -27,7 +27,7 @@ type Bookmarks = Record<string, string | undefined>;
 
 /** A stream's checkpoints are numbered from 1, without gaps. */
 type CheckpointKey = [stream: string, view: string, number: number];
-type Rows = Record<string, unknown>;
+type Rows = Map<string, unknown>;
 
 /** Small tables are quick to set up, which is most of the cost for a few kilobytes. */
 const deflation = { level: 1, memLevel: 4, windowBits: 12, chunkSize: 2048 };
@@ -83,7 +83,9 @@ export class ViewStore {
       // The index is asked for each time, as LMDB only lends it until the next read.
       const search = (before?: number) => searchIndex(this.#index([stream, view, last]), hash, before);
       for (let number = search(); number > 0; number = search(number)) {
-        const row = this.#opened.get(`${stream} ${view} ${number}`, () => this.#open([stream, view, number]))[address];
+        const row = this.#opened
+          .get(`${stream} ${view} ${number}`, () => this.#open([stream, view, number]))
+          .get(address);
         if (row !== undefined) return row;
       }
     }
@@ -109,7 +111,7 @@ export class ViewStore {
     const count = this.checkpoint(projection, stream) / projection.checkpointEvery;
     return Array.from({ length: count }, (_, index) => {
       const key: CheckpointKey = [stream, view, index + 1];
-      const rows = new Map(this.#rows.doesExist(key) ? Object.entries(this.#open(key)) : []);
+      const rows = this.#rows.doesExist(key) ? this.#open(key) : new Map();
       const wanted = buildIndex(key[2], rows.keys(), (number) => this.#indexCopy([stream, view, number]));
       if (!wanted.equals(this.#indexCopy(key))) throw damaged(key, "has an index that does not fit its rows");
       return { version: key[2] * projection.checkpointEvery, rows };
@@ -163,7 +165,7 @@ export class ViewStore {
     const view = viewName(projection);
     for (const { version, rows } of checkpoints) {
       const key: CheckpointKey = [stream, view, version / projection.checkpointEvery];
-      if (rows.size > 0) this.#rows.putSync(key, deflateRawSync(JSON.stringify(Object.fromEntries(rows)), deflation));
+      if (rows.size > 0) this.#rows.putSync(key, deflateRawSync(JSON.stringify([...rows]), deflation));
       this.#indexes.putSync(
         key,
         buildIndex(key[2], rows.keys(), (number) => this.#indexCopy([stream, view, number])),
@@ -190,7 +192,7 @@ export class ViewStore {
   #open(key: CheckpointKey): Rows {
     const record = this.#rows.getBinary(key) ?? gone(key);
     try {
-      return JSON.parse(inflateRawSync(record).toString()) as Rows;
+      return new Map(JSON.parse(inflateRawSync(record).toString()));
     } catch {
       throw damaged(key, "cannot be read");
     }

@@ -5,6 +5,7 @@ import type { CheckpointRows } from "./view-store.js";
 type RowMap = Map<string, unknown>;
 
 const mostRememberedRows = 20_000;
+const smallLayer = 8;
 
 /** A stream's saved rows. It remembers those that were read, so that an unchanged row keeps its identity. */
 export class Checkpoint {
@@ -38,14 +39,45 @@ export class Checkpoint {
   }
 }
 
+/** The rows that changed since a checkpoint, as layers, newest on top. A new layer copies nothing. */
+class Changes {
+  readonly #rows: ReadonlyMap<string, unknown>;
+  readonly #below: Changes | undefined;
+
+  /** A layer is merged into the one below once it is as large, so there are few, and a row is seldom copied. */
+  constructor(rows: ReadonlyMap<string, unknown> = new Map(), below?: Changes) {
+    this.#rows = rows;
+    this.#below = below;
+    while (this.#below && this.#below.#rows.size <= Math.max(smallLayer, this.#rows.size)) {
+      this.#rows = overlaid(this.#below.#rows, this.#rows);
+      this.#below = this.#below.#below;
+    }
+  }
+
+  get(address: string): unknown {
+    const row = this.#rows.get(address);
+    return row === undefined ? this.#below?.get(address) : row;
+  }
+
+  all(): ReadonlyMap<string, unknown> {
+    return this.#below ? overlaid(this.#below.all(), this.#rows) : this.#rows;
+  }
+}
+
+function overlaid(lower: ReadonlyMap<string, unknown>, upper: ReadonlyMap<string, unknown>): RowMap {
+  const rows = new Map(lower);
+  for (const [address, row] of upper) rows.set(address, row);
+  return rows;
+}
+
 /** One stream's rows at one version. It never changes. */
 export class View extends Rows {
   readonly projection: Projection;
   readonly version: number;
   readonly base: Checkpoint;
-  readonly changes: ReadonlyMap<string, unknown>;
+  readonly changes: Changes | undefined;
 
-  constructor(projection: Projection, base: Checkpoint, version = base.version, changes: RowMap = new Map()) {
+  constructor(projection: Projection, base: Checkpoint, version = base.version, changes?: Changes) {
     super();
     this.projection = projection;
     this.base = base;
@@ -54,7 +86,7 @@ export class View extends Rows {
   }
 
   row(address: string): unknown {
-    const changed = this.changes.get(address);
+    const changed = this.changes?.get(address);
     return changed === undefined ? this.base.row(address) : changed;
   }
 
@@ -69,8 +101,8 @@ export class Fold extends ViewDraft {
   readonly checkpoints: CheckpointRows[] = [];
   readonly #start: View;
   /** All the rows of `checkpoints`. */
-  readonly #settled: RowMap = new Map();
-  #recent: RowMap;
+  #settled: RowMap | undefined;
+  #recent: RowMap = new Map();
   #version: number;
 
   static fromStart(projection: Projection): Fold {
@@ -80,7 +112,6 @@ export class Fold extends ViewDraft {
   constructor(start: View) {
     super();
     this.#start = start;
-    this.#recent = new Map(start.changes);
     this.#version = start.version;
   }
 
@@ -89,10 +120,7 @@ export class Fold extends ViewDraft {
     for (const event of events) {
       reduce(projection, this, event);
       this.#version = event.version;
-      if (event.version % projection.checkpointEvery !== 0) continue;
-      this.checkpoints.push({ version: event.version, rows: this.#recent });
-      for (const [address, row] of this.#recent) this.#settled.set(address, row);
-      this.#recent = new Map();
+      if (event.version % projection.checkpointEvery === 0) this.#settle();
     }
     return this;
   }
@@ -100,8 +128,8 @@ export class Fold extends ViewDraft {
   row(address: string): unknown {
     const recent = this.#recent.get(address);
     if (recent !== undefined) return recent;
-    const settled = this.#settled.get(address);
-    return settled === undefined ? this.#start.base.row(address) : settled;
+    const settled = this.#settled?.get(address);
+    return settled === undefined ? this.#start.row(address) : settled;
   }
 
   protected setRow(address: string, row: unknown): void {
@@ -110,15 +138,24 @@ export class Fold extends ViewDraft {
 
   /** The result, resting on the checkpoint that the fold began from. */
   unsaved(): View {
-    const changes = this.checkpoints.length === 0 ? this.#recent : new Map([...this.#settled, ...this.#recent]);
-    return new View(this.#start.projection, this.#start.base, this.#version, changes);
+    const { projection, base, changes } = this.#start;
+    const below = this.#settled ? new Changes(this.#settled) : changes;
+    return new View(projection, base, this.#version, this.#recent.size > 0 ? new Changes(this.#recent, below) : below);
   }
 
   /** The result, once `checkpoints` are in the store. */
   saved(): View {
     const latest = this.checkpoints.at(-1);
-    if (!latest) return this.unsaved();
+    if (!latest || !this.#settled) return this.unsaved();
     const base = this.#start.base.followedBy(latest.version, latest, this.#settled);
-    return new View(this.#start.projection, base, this.#version, this.#recent);
+    return new View(this.#start.projection, base, this.#version, new Changes(this.#recent));
+  }
+
+  #settle(): void {
+    const rows = this.#settled ? this.#recent : new Changes(this.#recent, this.#start.changes).all();
+    this.checkpoints.push({ version: this.#version, rows });
+    this.#settled ??= new Map();
+    for (const [address, row] of rows) this.#settled.set(address, row);
+    this.#recent = new Map();
   }
 }

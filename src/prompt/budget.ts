@@ -142,7 +142,8 @@ export class Budget {
         body.push(message);
       }
       if (!line) return body;
-      const { message, tokens } = window.send(line);
+      const { message, tokens: count } = window.send(line);
+      const tokens = typeof count === "number" ? count : await count();
       if (tokens > ledger.left) return this.#cut(body, injections, injected);
       if (message.content) {
         ledger.spent.history += tokens;

@@ -104,6 +104,20 @@ export async function buildPrompt(scene: Scene, request: BuildRequest, tools: To
   return { ...built, trace: await explain(finished, workspace.recorder, tools.scripts) };
 }
 
+/** Does ahead of a build what it would do first: rewrite and count the messages that are new or have moved. */
+export async function prepareHistory(scene: Scene, tools: Tools): Promise<void> {
+  const workspace = await Workspace.open(scene, "normal");
+  const rewriter = new Rewriter(workspace, tools.scripts);
+  const window = new HistoryWindow(
+    workspace,
+    new Chains(workspace, "prompt"),
+    rewriter,
+    TokenCounter.of(tools.tokenizer),
+  );
+  await window.open(0);
+  window.countNew();
+}
+
 function expandCard(workspace: Workspace, { type, quietPrompt = "" }: BuildRequest): CardTexts {
   const quiet = workspace.expandPiece(original(quietSource, type === "quiet" ? admit(quietPrompt) : ""));
   const card = new CardFields(workspace);

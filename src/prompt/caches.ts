@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 
 const entryOverhead = 64;
+const resultsPerText = 32;
 /** Weakly held, since some belong to objects that come and go. */
 const holdingText = new Set<WeakRef<{ clear(): void }>>();
 
@@ -26,6 +27,29 @@ export function textCache<Value extends NonNullable<unknown>>(
 ): LRUCache<string, Value> {
   const sizeCalculation = (value: Value, key: string) => entryOverhead + key.length + weigh(value);
   return forgettable(new LRUCache<string, Value>({ maxSize: maxCharacters, sizeCalculation }));
+}
+
+/**
+ * Results by text and by what was done to it. The text is never joined to the other key, since hashing a new string
+ * costs more than all else, and an old one remembers its hash.
+ */
+export class ResultCache<Value extends NonNullable<unknown>> {
+  readonly #byText: LRUCache<string, readonly (readonly [how: string | number, value: Value])[]>;
+
+  constructor(maxCharacters: number, weigh: (value: Value) => number) {
+    this.#byText = textCache(maxCharacters, (results) =>
+      results.reduce((sum, [, value]) => sum + entryOverhead + weigh(value), 0),
+    );
+  }
+
+  get(text: string, how: string | number): Value | undefined {
+    return this.#byText.get(text)?.find((result) => result[0] === how)?.[1];
+  }
+
+  set(text: string, how: string | number, value: Value): Value {
+    this.#byText.set(text, [[how, value], ...(this.#byText.get(text) ?? []).slice(0, resultsPerText)]);
+    return value;
+  }
 }
 
 interface Cache<Key, Value> {

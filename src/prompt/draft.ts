@@ -116,11 +116,10 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
   const nudge = again(planText(scene.plan, "groupNudge"));
   const impersonation = again(planText(scene.plan, "impersonation"));
 
-  const listed = scene.plan.slots[workspace.trigger].map((slot) => ({
-    slot,
-    sources: [slot.id],
-    ...workspace.expandItem(slot),
-  }));
+  const listed = scene.plan.slots[workspace.trigger].map((slot) => {
+    const { text, lineage } = workspace.expandItem(slot);
+    return { slot, sources: [slot.id], text, lineage };
+  });
   const filled = new Map<Slot["marker"], Piece>();
   for (const marker of ["loreBefore", "loreAfter", "description", "personality", "scenario"] as const) {
     filled.set(marker, again(markers[marker]));
@@ -135,12 +134,14 @@ export function draftPrompts(workspace: Workspace, ingredients: Ingredients): Dr
     const own = listed.find(({ slot }) => slot.override === field);
     if (own) overridden.set(own.slot, withOverride(workspace, card, own.slot, own));
   }
-  const prompts = listed.flatMap((own) => {
+  const prompts: PlacedPrompt[] = [];
+  for (const own of listed) {
     const { role, place, marker, anchorsNote } = own.slot;
     const { sources, text, lineage } = overridden.get(own.slot) ?? filled.get(marker) ?? own;
     const prompt = { sources, text, lineage, role, place, marker };
-    return anchorsNote ? withNote(workspace, prompt, expandedNote) : [prompt];
-  });
+    if (anchorsNote) prompts.push(...withNote(workspace, prompt, expandedNote));
+    else prompts.push(prompt);
+  }
 
   const inChat = (piece: Piece, { position, depth, role }: Pick<Injection, "depth" | "role"> & { position: string }) =>
     position === "in-chat" ? [{ ...piece, depth, role }] : [];

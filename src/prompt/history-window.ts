@@ -11,7 +11,8 @@ import type { Workspace } from "./workspace.js";
 
 export interface CountedMessage {
   readonly message: PromptMessage;
-  readonly tokens: number;
+  /** A text so long that it would hold up other chats is counted in another thread, on request. */
+  readonly tokens: number | (() => Promise<number>);
 }
 
 /** A visible message after the prompt's regex scripts. */
@@ -70,6 +71,11 @@ export class HistoryWindow {
     while (this.lines.length < count && !this.complete) await this.extend();
   }
 
+  /** Counts the lines that no build has sent yet, so that the next one finds them known. */
+  countNew(): void {
+    for (const line of this.lines.slice(0, firstRead)) if (!line.sent) this.send(line);
+  }
+
   extend(): Promise<void> {
     return this.#readUpTo(Math.ceil(this.#read * 1.5));
   }
@@ -92,6 +98,7 @@ export class HistoryWindow {
     // Frozen, since later builds hand out the same object.
     const message = Object.freeze({ role: stored.role, content: content.text, ...name });
     workspace.recorder?.messages.set(message, content);
+    if (counter.isSlow(message.content)) return { message, tokens: () => counter.messageApart(message) };
     const counted = { message, tokens: counter.message(message), prefixed, named, counter };
     if (fixed) line.sent = counted;
     return counted;
@@ -111,11 +118,13 @@ export class HistoryWindow {
     const messages = await workspace.scene.history.newest(count);
     const rewrites: (Rewrite & { line: Line; unchanged: boolean })[] = [];
     const start = this.lines.length;
-    for (const stored of messages.slice(this.#read)) {
+    const rewritesFirst = workspace.firstMessageText !== undefined;
+    for (let index = this.#read; index < messages.length; index++) {
+      const stored = messages[index] as Message;
       if (stored.hidden) continue;
       const depth = this.lines.length - (continues ? 1 : 0);
       const chain = this.#chains.for(stored.role === "user" ? "user-input" : "ai-output", depth);
-      const text = workspace.textOf(stored);
+      const text = rewritesFirst ? workspace.textOf(stored) : stored.text;
       // A trace needs to see each line made.
       const known = workspace.recorder ? undefined : knownLines.get(stored);
       const line: Line = known?.chainKey === chain.key && text === stored.text ? known : { stored, text };

@@ -1,4 +1,4 @@
-export { type BuildRequest, type Built, builderVersion, buildPrompt, type Tools } from "./build.js";
+export { type BuildRequest, type Built, builderVersion, buildPrompt, prepareHistory, type Tools } from "./build.js";
 export { forgetTexts } from "./caches.js";
 export { checkAsset } from "./check.js";
 export type { Plan } from "./plan.js";

@@ -1,12 +1,25 @@
+import type { Piscina } from "piscina";
 import { forgettable } from "./caches.js";
 import type { Tokenizer } from "./token-counter.js";
 
 let loaded: Promise<Tokenizer> | undefined;
 
+let thread: Promise<Piscina<string, number>> | undefined;
+
+/** The thread ends when it has been idle for a while, and never keeps the process alive. */
+async function countApart(text: string): Promise<number> {
+  const filename = new URL("../../dist/prompt/count-apart.js", import.meta.url).href;
+  thread ??= import("piscina").then(
+    ({ Piscina }) => new Piscina({ filename, minThreads: 0, maxThreads: 1, idleTimeout: 5000, execArgv: [] }),
+  );
+  return (await thread).run(text);
+}
+
 async function load(): Promise<Tokenizer> {
   const { countTokens, clearMergeCache } = await import("gpt-tokenizer/encoding/o200k_base");
   const specialTokensAreText = { disallowedSpecial: new Set<string>() };
-  return forgettable({ count: (text: string) => countTokens(text, specialTokensAreText), clear: clearMergeCache });
+  const count = (text: string) => countTokens(text, specialTokensAreText);
+  return forgettable({ count, countApart, clear: clearMergeCache });
 }
 
 /**

@@ -82,9 +82,9 @@ export class Workspace implements Environment {
   }
 
   /** An author's text as working text, and its first pass, which also turns its macro blocks into tokens. */
-  openItem(item: Item, options: PassOptions = {}): { text: string; expand(text: string): Derived } {
+  openItem(item: Item, options?: PassOptions): { text: string; expand(text: string): Derived } {
     const outline = item.scripts && this.scene.settings.scripts ? outlineOf(item.text) : undefined;
-    const own = { ...options, item };
+    const own = options ? { ...options, item } : { item };
     const block = outline && this.macros.enlist(item, outline, (placeholder) => this.expand(admit(placeholder), own));
     const expand = (text: string) => {
       try {
@@ -98,6 +98,9 @@ export class Workspace implements Environment {
   }
 
   expandItem(item: Item): Derived {
+    // Most lore is plain text, and stays the very string whose tokens and rewrites are known.
+    if (!hasPlaceholderSyntax(item.text) && !item.text.includes("<%"))
+      return original(sourceOf(item), admit(item.text));
     const { text, expand } = this.openItem(item);
     return expand(text);
   }

@@ -1,5 +1,5 @@
 import type { Lorebook, LoreEntry } from "../../domain/lorebook.js";
-import { cached, identityOf, textCache } from "../caches.js";
+import { cached, identityOf, ResultCache } from "../caches.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import { fold, keyOf, literalKey } from "./keys.js";
 
@@ -12,7 +12,7 @@ interface TrieNode {
 /** A longer clue is looked up by its start, which bounds the work for each character of a text. */
 const longestClue = 16;
 const indexes = { authored: new WeakMap<Lorebook, KeyIndex>(), literal: new WeakMap<Lorebook, KeyIndex>() };
-const searches = textCache<readonly number[]>(8_000_000, (entries) => 4 * entries.length);
+const searches = new ResultCache<readonly number[]>(1_000_000, (entries) => 4 * entries.length);
 
 /** Undefined when the entry has to be looked at in every scan. */
 function cluesOf({ constant, forced, keys }: LoreEntry, literal: boolean): string[] | undefined {
@@ -31,6 +31,7 @@ function cluesOf({ constant, forced, keys }: LoreEntry, literal: boolean): strin
 export class KeyIndex {
   /** The entries that no search can rule out. */
   readonly always: number[] = [];
+  readonly #identity = identityOf(this);
   readonly #root: TrieNode = {};
 
   private constructor(book: Lorebook, literal: boolean) {
@@ -46,7 +47,7 @@ export class KeyIndex {
   }
 
   search(text: string): readonly number[] {
-    return cached(searches, `${identityOf(this)}:${text}`, () => this.#walk(fold(text)));
+    return searches.get(text, this.#identity) ?? searches.set(text, this.#identity, this.#walk(fold(text)));
   }
 
   #add(clue: string, position: number): void {

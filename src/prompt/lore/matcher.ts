@@ -1,6 +1,7 @@
 import type { LoreEntry } from "../../domain/lorebook.js";
 import type { AuthorPattern } from "../../domain/script-runner.js";
 import { cached } from "../caches.js";
+import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import type { Rewriter } from "../regex/rewriter.js";
 import { admit, reveal } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
@@ -31,6 +32,8 @@ interface Keys {
   readonly secondary: readonly (Key | undefined)[];
 }
 
+const fixedKeys = new WeakMap<Candidate["item"], Keys>();
+
 /** Matches keys for one pass of a scan. */
 export class Matcher {
   readonly #workspace: Workspace;
@@ -47,19 +50,21 @@ export class Matcher {
     this.#recursion = recursion;
   }
 
-  /** Expands the entries' keys, and runs those that are regexes in one trip to the sandbox. */
+  /** Expands the entries' keys, and runs those that are regexes, in at most one trip to the sandbox. */
   async prepare(candidates: readonly Candidate[], rewriter: Rewriter): Promise<void> {
     const wanted = new Map<ScanText, Map<string, AuthorPattern>>();
     const folds = new Map<ScanText, string>();
     for (const candidate of candidates) {
-      const keys = this.#expandKeys(candidate);
+      const keys = fixedKeys.get(candidate.item) ?? this.#expandKeys(candidate);
       this.#keys.set(candidate, keys);
       for (const key of [...keys.primary, ...keys.secondary]) {
         if (!key?.pattern || rewriter.hasFailed(candidate.item.id)) continue;
         const text = this.#textFor(candidate.entry);
         const folded = cached(folds, text, () => fold(text.text));
         if (key.clues && !key.clues.some((clue) => folded.includes(clue))) continue;
-        cached(wanted, text, () => new Map()).set(key.text, { item: candidate.item.id, ...key.pattern });
+        const known = text.regexResults.get(key.text) ?? rewriter.bounded.test(key.pattern, text.text);
+        if (known !== undefined) text.regexResults.set(key.text, known);
+        else cached(wanted, text, () => new Map()).set(key.text, { item: candidate.item.id, ...key.pattern });
       }
     }
     if (wanted.size === 0) return;
@@ -110,7 +115,9 @@ export class Matcher {
       const text = reveal(this.#workspace.expand(admit(key), { item }));
       return text ? keyOf(text.trim()) : undefined;
     };
-    return { primary: entry.keys.map(expand), secondary: entry.secondaryKeys.map(expand) };
+    const keys = { primary: entry.keys.map(expand), secondary: entry.secondaryKeys.map(expand) };
+    if (![...entry.keys, ...entry.secondaryKeys].some(hasPlaceholderSyntax)) fixedKeys.set(item, keys);
+    return keys;
   }
 
   #found(key: Key | undefined, entry: LoreEntry): boolean {

@@ -61,6 +61,7 @@ export async function placeLore(
         text: content.text,
         lineage: content.lineage,
         chain,
+        repeatable: false,
       };
     });
   const [authored, fromWeb] = [entries.filter(({ literal }) => !literal), entries.filter(({ literal }) => literal)];

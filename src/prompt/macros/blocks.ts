@@ -1,4 +1,4 @@
-import { tokenizer, tokTypes } from "acorn";
+import { createRequire } from "node:module";
 import type { SourceRange } from "../../domain/script-runner.js";
 import { cached, textCache } from "../caches.js";
 import { takes } from "../placeholders/definition.js";
@@ -33,6 +33,8 @@ function isPlaceholder({ name, variable, args }: Tag, hasBody = false): boolean 
   return takes(definition, args.length + Number(hasBody));
 }
 
+const require = createRequire(import.meta.url);
+
 /** Blanks out placeholders, whose arguments may hold quotes that are not JavaScript's. */
 function maskPlaceholders(source: string): string {
   const tags = outermost(scanTags(source).filter((tag) => isPlaceholder(tag)));
@@ -46,6 +48,8 @@ function maskPlaceholders(source: string): string {
 
 /** The first `closer` outside any string, template, comment or regex; -1 if the code cannot be read that far. */
 function closerInCode(source: string, from: number, closer: string): number {
+  // Loaded here, as most commands never meet a macro.
+  const { tokenizer, tokTypes } = require("acorn") as typeof import("acorn");
   const code = source.slice(from);
   try {
     for (const { type, start } of tokenizer(code, { ecmaVersion: "latest" })) {

@@ -1,21 +1,26 @@
+import { createRequire } from "node:module";
 import { LRUCache } from "lru-cache";
-import moment from "moment";
+import type Moment from "moment";
 import { cached } from "../caches.js";
 import { reveal } from "../sealed-text.js";
 import { type Definitions, define, type Environment, value } from "./definition.js";
 
+/** Few prompts tell the time, and every command would wait for it to load. */
+const moment = (): typeof Moment => require("moment");
+const require = createRequire(import.meta.url);
+
 const offsetFormats = new LRUCache<string, Intl.DateTimeFormat>({ max: 100 });
-const dateSpellings = [moment.ISO_8601, "YYYY-M-D h:mm A", "YYYY-M-D H:mm:ss", "MMMM D, YYYY h:mm A"];
+const dateSpellings = ["YYYY-M-D h:mm A", "YYYY-M-D H:mm:ss", "MMMM D, YYYY h:mm A"];
 const longestDate = 200;
 
-function localTime({ scene }: Environment): moment.Moment {
+function localTime({ scene }: Environment): Moment.Moment {
   const format = cached(
     offsetFormats,
     scene.settings.timeZone,
     (timeZone) => new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" }),
   );
   const offset = /[+-]\d\d:\d\d/.exec(format.format(scene.now))?.[0] ?? "+00:00";
-  return moment.utc(scene.now).locale("en").utcOffset(offset);
+  return moment().utc(scene.now).locale("en").utcOffset(offset);
 }
 
 function formatted(format: string) {
@@ -29,14 +34,16 @@ function idleDuration({ scene, recent }: Environment): string {
   const fartherBack = recent.some(({ id }) => id === lastUser?.id) ? undefined : lastUser;
   const sentAt = (earlier.find(({ role }) => role === "user") ?? fartherBack)?.sentAt;
   if (sentAt === undefined) return "just now";
-  return moment
+  return moment()
     .duration(scene.now - sentAt)
     .locale("en")
     .humanize();
 }
 
 function instantOf(text: string): number {
-  return moment.utc(reveal(text).slice(0, longestDate), dateSpellings, "en").valueOf();
+  return moment()
+    .utc(reveal(text).slice(0, longestDate), [moment().ISO_8601, ...dateSpellings], "en")
+    .valueOf();
 }
 
 export const clockPlaceholders: Definitions = {
@@ -54,7 +61,7 @@ export const clockPlaceholders: Definitions = {
   ),
   "idleDuration idle_duration": value(idleDuration),
   timeDiff: define(2, 2, (_, [left = "", right = ""]) =>
-    moment
+    moment()
       .duration(instantOf(left) - instantOf(right))
       .locale("en")
       .humanize(true),

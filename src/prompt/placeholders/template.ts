@@ -118,7 +118,8 @@ const templates = textCache<Template>(16_000_000);
 
 /** False means that a pass would leave the text as it is. */
 export function hasPlaceholderSyntax(text: string): boolean {
-  return syntax.test(text);
+  // `includes` is many times quicker than the regex, and settles most texts.
+  return text.includes("{{") || ((text.includes("<") || text.includes("\\")) && syntax.test(text));
 }
 
 function modernise(text: string): string {

@@ -1,7 +1,7 @@
 import type { RegexScript } from "../../domain/regex-script.js";
 import type { RegexStep } from "../../domain/script-runner.js";
 import type { Cause } from "../../domain/trace.js";
-import { cached, identityOf } from "../caches.js";
+import { cached, identityOf, textCache } from "../caches.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import type { Scene } from "../scene.js";
 import { admit, reveal } from "../sealed-text.js";
@@ -32,6 +32,8 @@ export interface Chain {
 const groupReference = /\{\{[mM][aA][tT][cC][hH]\}\}|\$(\d+)|\$<([^>]{1,200})>/g;
 const names = /\{\{(?:user|char)\}\}/gi;
 const controlEscapes: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\v": "v", "\f": "f", "\0": "0" };
+/** Equal keys are one string, so that comparing them with those of hundreds of messages reads no character. */
+const chainKeys = textCache<string>(1_000_000);
 const fixedLinks = new WeakMap<RegexScript, Link>();
 
 function escapeForRegex(text: string): string {
@@ -109,7 +111,13 @@ export class Chains {
   /** The depths at which the set of scripts can change. Between two of them, texts share a chain. */
   readonly #limits: readonly number[];
   readonly #links = new Map<RegexScript, Link>();
-  readonly #chains = new Map<Target, Chain[]>();
+  readonly #chains: Record<Target, Chain[]> = {
+    "user-input": [],
+    "ai-output": [],
+    "slash-command": [],
+    lore: [],
+    reasoning: [],
+  };
 
   constructor(workspace: Workspace, stage: Stage) {
     this.#workspace = workspace;
@@ -120,10 +128,12 @@ export class Chains {
 
   /** Without a depth, the scripts' limits are ignored. */
   for(target: Target, depth?: number): Chain {
-    const band = depth === undefined ? 0 : this.#limits.findLastIndex((limit) => limit <= depth) + 2;
-    const chains = cached(this.#chains, target, () => []);
-    chains[band] ??= this.#make(target, depth);
-    return chains[band];
+    let band = depth === undefined ? 0 : this.#limits.length + 1;
+    while (band > 1 && (this.#limits[band - 2] as number) > (depth as number)) band--;
+    const chains = this.#chains[target];
+    const chain = chains[band] ?? this.#make(target, depth);
+    chains[band] = chain;
+    return chain;
   }
 
   #make(target: Target, depth: number | undefined): Chain {
@@ -135,7 +145,8 @@ export class Chains {
         if (error) this.#workspace.report({ code: "regex_invalid", severity: "warn", message: error, item: step.item });
         return !error;
       });
-    const key = [this.#workspace.scene.settings.messageMacros, ...links.map((link) => link.key)].join();
+    const joined = [this.#workspace.scene.settings.messageMacros, ...links.map((link) => link.key)].join();
+    const key = cached(chainKeys, joined, () => joined);
     return { key, links, expands: links.some(({ expands }) => expands) };
   }
 }

@@ -5,7 +5,7 @@ export interface Pattern {
   readonly flags: string;
 }
 
-/** Why the pattern is invalid, if it is. This only parses it; authors' patterns run in the sandbox alone. */
+/** Why the pattern is invalid, if it is. This only parses it, and runs nothing. */
 export function syntaxErrorOf({ source, flags }: Pattern): string | undefined {
   try {
     new RegExp(source, flags);
@@ -31,7 +31,7 @@ export function keyPattern(key: string): Pattern | undefined {
   return source === undefined || /(?:^|[^\\])\//.test(source) ? undefined : { source, flags };
 }
 
-const atom =
+export const atom =
   /\\(?:[pPu]\{[^}]*\}|k<[^>]*>|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[a-zA-Z]|\d+|[\s\S])|\[(?:\\[\s\S]|[^\]\\])*\]|\{\d+(?:,\d*)?\}|[\s\S]/g;
 /** Characters that stand for themselves, and whose case folds the same way with any flags. */
 const plainCharacter = /^[a-z\d _'#@:,\u3040-\u9fff\uac00-\ud7a3-]$/i;

@@ -1,10 +1,11 @@
 import { countUse } from "../../domain/cache-use.js";
 import type { RegexMatch, RegexOutcome, RegexTask, ScriptRunner } from "../../domain/script-runner.js";
-import { textCache } from "../caches.js";
+import { ResultCache } from "../caches.js";
 import type { Rewritten } from "../lineage.js";
 import { hasPlaceholderSyntax } from "../placeholders/template.js";
 import { admit, leavesTagOpen, reveal, sealStart } from "../sealed-text.js";
 import type { Workspace } from "../workspace.js";
+import { BoundedMatching } from "./bounded.js";
 import type { Chain, Link } from "./chain.js";
 
 /** Who wrote a text decides what becomes of the placeholders that a script captures from it. */
@@ -28,8 +29,8 @@ interface Hit {
 
 /** A batch shares one deadline, so it must not grow with the chat. Counted as characters times scripts. */
 const batchWork = 2_000_000;
-const results = textCache<string>(16_000_000, (text) => text.length);
-const hits = textCache<Hit>(8_000_000, ({ matches }) =>
+const results = new ResultCache<string>(4_000_000, (text) => text.length);
+const hits = new ResultCache<Hit>(4_000_000, ({ matches }) =>
   matches.reduce((sum, { groups }) => sum + 32 + groups.join("").length, 0),
 );
 
@@ -39,6 +40,7 @@ function patternOf({ step: { item, source, flags } }: Link) {
 
 /** Applies regex scripts, with as few trips to the sandbox as it can. */
 export class Rewriter {
+  readonly bounded = new BoundedMatching();
   readonly #workspace: Workspace;
   readonly #runner: ScriptRunner;
   /** Scripts that passed a limit. They sit out the rest of the build, and nothing made without them is kept. */
@@ -114,7 +116,7 @@ export class Rewriter {
   }
 
   #recall(rewrite: Rewrite): boolean {
-    const known = results.get(`${rewrite.chain.key}\0${rewrite.text}`);
+    const known = results.get(rewrite.text, rewrite.chain.key);
     countUse("regexes", known !== undefined);
     if (known === undefined) return false;
     rewrite.text = known;
@@ -129,7 +131,7 @@ export class Rewriter {
     for (const [index, rewrite] of batch.entries()) {
       const result = rewrites[index] ?? rewrite.text;
       rewrite.repeatable = this.#isWhole(rewrite.chain);
-      if (rewrite.repeatable) results.set(`${rewrite.chain.key}\0${rewrite.text}`, result);
+      if (rewrite.repeatable) results.set(rewrite.text, rewrite.chain.key, result);
       rewrite.text = result;
     }
   }
@@ -152,8 +154,8 @@ export class Rewriter {
 
   /** The first script from `from` on that matches. */
   async #nextHit(text: string, chain: Chain, from: number): Promise<Hit> {
-    const key = `${from}:${chain.key}\0${text}`;
-    const known = hits.get(key);
+    const key = `${from}:${chain.key}`;
+    const known = hits.get(text, key);
     countUse("regexes", known !== undefined);
     if (known) return known;
     const links = this.#working(chain.links.slice(from));
@@ -161,7 +163,7 @@ export class Rewriter {
     const link = links[tested ? (tested.tests[0]?.indexOf(true) ?? -1) : 0];
     const searched = link && (await this.run({ searches: [{ text, pattern: patternOf(link) }] }));
     const hit = { link: link ? chain.links.indexOf(link, from) : -1, matches: searched?.searches[0] ?? [] };
-    if (this.#isWhole(chain)) hits.set(key, hit);
+    if (this.#isWhole(chain)) hits.set(text, key, hit);
     return hit;
   }
 

@@ -71,10 +71,10 @@ test.each<[string, ViewDamage, RegExp]>([
   await tamper(join(dataDir, "views.mdb"), (file) => {
     const checkpoints = file.openDB<Buffer, string[]>({ name: "checkpoints", encoding: "binary" });
     for (const { key, value } of [...checkpoints.getRange()]) {
-      const rows = JSON.parse(inflateRawSync(value).toString());
+      const rows = Object.fromEntries(JSON.parse(inflateRawSync(value).toString()));
       if (!key[1]?.startsWith("messages") || !(address in rows)) continue;
       damage(rows);
-      checkpoints.putSync(key, deflateRawSync(JSON.stringify(rows)));
+      checkpoints.putSync(key, deflateRawSync(JSON.stringify(Object.entries(rows))));
     }
   });
   const problems = await problemsOf(dataDir);
