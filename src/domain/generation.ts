@@ -14,6 +14,9 @@ export interface PromptMessage {
   readonly name?: string;
 }
 
+/** Each stop string is sought in every piece of a reply. */
+export const stopLimits = { count: 64, length: 1000 };
+
 const tokens = z.int().min(0);
 
 /** Tokens as the provider counted them. `input` includes the cached ones, and `output` the reasoning. */
@@ -40,11 +43,11 @@ export function addUsage(a: Usage | undefined, b: Usage | undefined): Usage | un
 }
 
 /** `arguments` is JSON text as the model wrote it, which may be invalid. */
-export const toolCallSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
+const toolCallSchema = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
 export type ToolCall = z.infer<typeof toolCallSchema>;
 
 /** A call, and the text that went back to the model. */
-export const toolUseSchema = toolCallSchema.extend({ result: z.string(), failed: z.boolean().optional() });
+const toolUseSchema = toolCallSchema.extend({ result: z.string(), failed: z.boolean().optional() });
 export type ToolUse = z.infer<typeof toolUseSchema>;
 
 /** What a generation asked of a model. */

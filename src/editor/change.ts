@@ -22,7 +22,7 @@ export interface Change {
   revise(value: Editable): Editable;
 }
 
-export function isBook(value: Editable): value is Lorebook {
+function isBook(value: Editable): value is Lorebook {
   return "entries" in value;
 }
 

@@ -4,7 +4,7 @@ import type { JsonObject } from "../domain/json.js";
 import { invalidArgument, numberIn, textArgument } from "./tool-arguments.js";
 
 /** In the order of their stored codes. */
-export const logicNames = ["AND_ANY", "NOT_ALL", "NOT_ANY", "AND_ALL"] as const;
+const logicNames = ["AND_ANY", "NOT_ALL", "NOT_ANY", "AND_ALL"] as const;
 
 const flag = z.boolean();
 const line = z.string().max(10_000);

@@ -48,6 +48,11 @@ export function runCommand<D extends Decision>(
   });
 }
 
+/** The chat after the commands that were called before, awaited or not. */
+export function stateInTurn(runtime: Runtime, stream: Stream): Promise<ChatState> {
+  return runtime.queue.run(stream.id, () => ChatState.latest(runtime, stream));
+}
+
 export async function append(
   state: ChatState,
   { events, globalWrites }: Decision,

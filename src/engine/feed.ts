@@ -73,12 +73,15 @@ export async function* readEvents(
     if (signal?.aborted || (follow && runtime.closing.aborted)) return;
     const stream = streams.get(event.stream) ?? (await runtime.call(() => runtime.log.stream(event.stream)));
     streams.set(event.stream, stream);
-    if (stream && isVisible(stream, owner)) yield logEvent(stream, event, sealCursor(runtime.log, event.cursor));
+    if (stream && isVisible(stream, event, owner)) yield logEvent(stream, event, sealCursor(runtime.log, event.cursor));
   }
 }
 
-function isVisible(stream: Stream, owner: string | undefined): boolean {
-  return owner === undefined || (!grantsAccess(stream) && (stream.owner === owner || stream.owner === sharedOwner));
+function isVisible(stream: Stream, { type }: RecordedEvent, owner: string | undefined): boolean {
+  if (owner === undefined) return true;
+  if (grantsAccess(stream)) return false;
+  // The shared library's stream also holds the administrator's selections, which name agents and sessions.
+  return stream.owner === owner || (stream.owner === sharedOwner && type !== "stack.selected");
 }
 
 /** An API token's stream is the administrator's alone, and never leaves by an export. */

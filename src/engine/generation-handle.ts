@@ -3,8 +3,7 @@ import { messageOf } from "../domain/errors.js";
 import type { ModelRun } from "../domain/generation.js";
 import type { Stream } from "../events/stream.js";
 import { idSchema, parseArgument } from "./arguments.js";
-import { runCommand } from "./chat-command.js";
-import { ChatState } from "./chat-state.js";
+import { runCommand, stateInTurn } from "./chat-command.js";
 import {
   abandonGeneration,
   type Completion,
@@ -71,8 +70,8 @@ export async function abandon(
   endedHere$.next({ runtime, stream, id: event.data.id });
 }
 
-export function readGeneration(runtime: Runtime, stream: Stream, id: string): Promise<GenerationState> {
-  return runtime.queue.run(stream.id, async () => generationState(await ChatState.latest(runtime, stream), id));
+export async function readGeneration(runtime: Runtime, stream: Stream, id: string): Promise<GenerationState> {
+  return generationState(await stateInTurn(runtime, stream), id);
 }
 
 export function reasonOf(error: unknown): string {

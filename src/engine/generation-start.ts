@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
 import { LorelogError } from "../domain/errors.js";
-import type { PromptMessage } from "../domain/generation.js";
+import { type PromptMessage, stopLimits } from "../domain/generation.js";
 import { samplersSchema } from "../domain/preset.js";
 import { randomId } from "../domain/random-id.js";
 import type { EventData, NewEvent } from "../events/catalogue.js";
@@ -16,8 +16,7 @@ import { generationState } from "./generation-state.js";
 import { authorWrites, unlessEmpty } from "./store-commands.js";
 import { buildTurn, type Prompt, promptOf, promptOptionsSchema } from "./turn.js";
 
-/** Each is sought in every piece of the reply. */
-const stopStrings = z.array(z.string().max(1000)).max(64);
+const stopStrings = z.array(z.string().max(stopLimits.length)).max(stopLimits.count);
 
 export const beginOptionsSchema = promptOptionsSchema.extend({
   /** How long the chat stays locked if the generation is never ended, as after a crash. */

@@ -21,7 +21,7 @@ function decoded(text: string): string {
   }
 }
 
-export function currentRoute(): Route {
+function currentRoute(): Route {
   const { path, query } = parseHash();
   const [, section, ...id] = path.split("/");
   return {

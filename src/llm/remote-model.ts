@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { stopLimits } from "../domain/generation.js";
 import { ApiKey } from "./api-key.js";
 import type { Connection } from "./connection.js";
 import type { Model, ModelChunk, ModelRequest } from "./model.js";
@@ -27,7 +28,9 @@ export class RemoteModel implements Model {
 
   async *stream(request: ModelRequest): AsyncGenerator<ModelChunk> {
     const connection = this.#connection;
-    const { signal, samplers, toolChoice } = request;
+    const { signal, toolChoice } = request;
+    const stop = request.samplers.stop?.filter(({ length }) => length <= stopLimits.length).slice(0, stopLimits.count);
+    const samplers = { ...request.samplers, stop };
     const key = new ApiKey(connection, this.#env);
     this.#protocol ??= loadProtocol(connection);
     const protocol = await this.#protocol;
@@ -41,7 +44,7 @@ export class RemoteModel implements Model {
       const body = bodyWithout(without);
       let answered = false;
       try {
-        for await (const chunk of this.#attempt(protocol, body, key, request)) {
+        for await (const chunk of this.#attempt(protocol, body, key, { ...request, samplers })) {
           if (!answered && chunk.type !== "receipt") {
             answered = true;
             if (without.size > 0) this.#refused.set(settings, [...without], { noUpdateTTL: true });

@@ -5,7 +5,7 @@ import { lorePositionSchema } from "../domain/lorebook.js";
 import { roleSchema } from "../domain/message.js";
 import { type Placement, type SafeSearch, safeSearchLevels, timeRanges } from "../domain/search.js";
 
-export const providerIds = ["ddg", "searxng", "brave", "custom"] as const;
+const providerIds = ["ddg", "searxng", "brave", "custom"] as const;
 export type ProviderId = (typeof providerIds)[number];
 
 export function clampedInteger(value: unknown, least: number, most: number): number | undefined {
@@ -67,7 +67,7 @@ type ProviderPatches = Patch<Record<ProviderId, { safeSearch?: SafeSearch | null
 export type SearchSettingsPatch = Patch<Fields> & { providers?: ProviderPatches; providerSettings?: ProviderPatches };
 export type SettingsLayer = Partial<Fields> & { providers?: { [Id in ProviderId]?: { safeSearch?: SafeSearch } } };
 
-export function optionalFields<Shape extends Record<string, z.ZodDefault>>(shape: Shape) {
+function optionalFields<Shape extends Record<string, z.ZodDefault>>(shape: Shape) {
   const entries = Object.entries(shape).map(([key, field]) => [key, z.optional(field.unwrap())]);
   return Object.fromEntries(entries) as { [Key in keyof Shape]: z.ZodOptional<ReturnType<Shape[Key]["unwrap"]>> };
 }
@@ -75,7 +75,7 @@ export function optionalFields<Shape extends Record<string, z.ZodDefault>>(shape
 export const layerFields = optionalFields(fields);
 
 /** Luker's manual says `providerSettings` where its code says `providers`. */
-export function withProvidersRenamed(input: unknown): unknown {
+function withProvidersRenamed(input: unknown): unknown {
   if (!isJsonObject(input) || !("providerSettings" in input)) return input;
   const { providerSettings, ...others } = input;
   return { providers: providerSettings, ...others };

@@ -72,3 +72,14 @@ test("the administrator pages through all owners' chats", async () => {
   expect([...first, ...rest].map(({ owner, id }) => `${owner}/${id}`)).toEqual(["ana/1", "ana/2", "ana b/0", "bo/1"]);
   expect(await engine.chats.list({ search: "BO" })).toMatchObject([{ owner: "bo" }]);
 });
+
+test("an owner's feed shows the shared things, but not the administrator's sessions", async () => {
+  const engine = await testEngine();
+  await engine.presets.import(presetFile("Be Mira."));
+  const [stack] = await engine.stacks.list();
+  await engine.stacks.use(stack?.id ?? "", { session: "phone:555-0100" });
+  const seen = [];
+  for await (const event of engine.as("ana").events()) seen.push(event);
+  expect(seen.map(({ type }) => type)).toContain("preset.imported");
+  expect(JSON.stringify(seen)).not.toContain("555-0100");
+});

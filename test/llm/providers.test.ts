@@ -147,6 +147,13 @@ describe.each([
     expect(await chat.generate()).toMatchObject({ text: "Aye, Tom.", finishReason: "stop" });
   });
 
+  test("of a preset's endless stop strings, only the first are sought", async () => {
+    const server = await serve(["Aye, Tom. END"]);
+    const stop = ["END", ...Array.from({ length: 150_000 }, (_, n) => `#${n}`)];
+    const chat = await chatThrough(server.connection, { stop });
+    expect((await chat.generate()).text).toBe("Aye, Tom.");
+  });
+
   test("a sampler that the model refuses is left out from then on, with a warning", async () => {
     const refusal = { status: 400, message: "`temperature` is deprecated for this model." };
     const server = await serve((body) => (body.temperature === 0.5 ? refusal : "Aye."));

@@ -51,7 +51,7 @@ export async function timelineOf(latest: ChatState, { to, last }: TimelineOption
       await giveWay(runtime);
       const after = await runtime.stores.read(fold.apply([event]), events);
       const { version, time, type } = event;
-      const changes = changesBetween(before.variables, after.variables);
+      const changes = storeChanges(before.variables, after.variables);
       steps.push({ version, time, type, ...describeEvent(event), changes });
       makeRoom(changes);
       before = after;
@@ -79,12 +79,12 @@ function valueKeeper(): (changes: readonly StoreChange[]) => void {
   };
 }
 
-function changesBetween(before: Fields, after: Fields, path: string[] = []): StoreChange[] {
+function storeChanges(before: Fields, after: Fields, path: string[] = []): StoreChange[] {
   if (before === after) return [];
   return [...new Set([...before.keys(), ...after.keys()])].flatMap((key) => {
     const [was, is] = [before.get(key), after.get(key)];
     if (isDeepStrictEqual(was, is)) return [];
     if (!isJsonObject(was) || !isJsonObject(is)) return { path: [...path, key], before: was, after: is };
-    return changesBetween(new Map(Object.entries(was)), new Map(Object.entries(is)), [...path, key]);
+    return storeChanges(new Map(Object.entries(was)), new Map(Object.entries(is)), [...path, key]);
   });
 }

@@ -4,8 +4,8 @@ import type { Stream } from "../../events/stream.js";
 import { headOf } from "../../projections/search-reuse.js";
 import type { SearchSettings, SearchSettingsPatch } from "../../search/settings.js";
 import { type CommandOptions, commandOptionsSchema, idSchema, parseArgument } from "../arguments.js";
-import { type Decision, runCommand } from "../chat-command.js";
-import { ChatState } from "../chat-state.js";
+import { type Decision, runCommand, stateInTurn } from "../chat-command.js";
+import type { ChatState } from "../chat-state.js";
 import type { Runtime } from "../runtime.js";
 import { chatSearchSettings } from "./layered-settings.js";
 import { liveRun, type SearchState, searchStateOf } from "./search-state.js";
@@ -62,10 +62,7 @@ export class ChatSearch {
   }
 
   #read<T>(read: (state: ChatState) => Promise<T>): Promise<T> {
-    const runtime = this.#runtime;
-    return runtime.call(async () =>
-      read(await runtime.queue.run(this.#stream.id, () => ChatState.latest(runtime, this.#stream))),
-    );
+    return this.#runtime.call(async () => read(await stateInTurn(this.#runtime, this.#stream)));
   }
 
   #command<D extends Decision>(decide: (state: ChatState) => Promise<D>, options: CommandOptions = {}) {

@@ -24,7 +24,7 @@ const resultsSchema = z.object({
   results: z.array(z.object({ title: z.string(), url: z.string(), snippet: z.string(), source: z.string() })),
 });
 const visitBody = z.strictObject({ url: z.string(), max_chars: z.int().optional().describe("0 keeps all.") });
-const pageSchema = z.object({
+const visitedSchema = z.object({
   url: z.string(),
   final_url: z.string(),
   title: z.string(),
@@ -94,7 +94,7 @@ function toolRoutes(api: Api): void {
         operationId: "visitPage",
         summary: "Read the main text of a public page",
         body: visitBody,
-        response: { 200: pageSchema },
+        response: { 200: visitedSchema },
       },
     },
     (request, reply) =>
