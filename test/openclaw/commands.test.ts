@@ -4,8 +4,9 @@ import { Command } from "commander";
 import { expect, test } from "vitest";
 import { mount } from "../../src/openclaw/commands.js";
 import { captured } from "../cli/stacks/run.js";
+import { lorelog } from "../support/cli.js";
 import { temporaryDir } from "../support/engine.js";
-import { apiOf, type HostOptions } from "./stand-in-host.js";
+import { apiOf, type HostOptions, standInHost } from "./stand-in-host.js";
 import { story } from "./story.js";
 
 const manifest = JSON.parse(await readFile("openclaw.plugin.json", "utf8"));
@@ -81,4 +82,14 @@ test("SillyClaw's folder is found, and one command imports it", async () => {
   expect(await openclaw("lorelog", "import-sillyclaw")).toMatchObject({ code: 0, stderr: "" });
   expect(await json("sillyclaw", "layers", "list")).toMatchObject([{ id: "old" }]);
   expect((await openclaw("lorelog", "doctor")).stdout).not.toContain("import-sillyclaw");
+});
+
+test("the manual's commands find a session by its key", async () => {
+  const host = await standInHost(story);
+  await host.session("agent:main:main").say("hello");
+  const lines = (await readFile("docs/openclaw.md", "utf8")).match(/^openclaw lorelog .*agent:main:main.*/gm) ?? [];
+  const results = await Promise.all(lines.map((line) => lorelog(host.dataDir, line.split(" ").slice(2))));
+  expect(results.map(({ stdout }) => stdout)).toEqual(
+    ["An apple.", "TURN 1", "turn"].map((text) => expect.stringContaining(text)),
+  );
 });

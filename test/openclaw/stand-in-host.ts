@@ -90,5 +90,5 @@ export async function standInHost(preset: string | undefined, options: HostOptio
     }
     return { history, begin, say, chat: () => engine.chats.find(sessionKey) };
   }
-  return { engine, hooks, contextEngine, log, workspaceDir, session, ...session() };
+  return { engine, hooks, contextEngine, log, dataDir, workspaceDir, session, ...session() };
 }

@@ -34,6 +34,6 @@ test("a turn without a gateway gets the stack, and is logged", async () => {
   const { stderr } = await host.run("agent", "--local", "--session-key", "agent:main:local", "--message", "hello");
   expect(stderr).not.toMatch(/degraded to "legacy"|lorelog: could not/);
   const texts = host.requests[0]?.map(({ text }) => text);
-  expect(texts).toEqual(expect.arrayContaining(["BEFORE", expect.stringContaining("TURN 1")]));
+  expect(texts).toEqual(expect.arrayContaining(["PRIMER", "DEPTH 1", expect.stringContaining("TURN 1")]));
   expect(await lorelogJson(host.dataDir, ["store", "agent:main:local"])).toEqual({ turn: 1 });
 });
