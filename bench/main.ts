@@ -13,7 +13,9 @@ const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
 });
 const here = (path: string) => join(import.meta.dirname, path);
-const measures = positionals.length > 0 ? positionals : readdirSync(here("measures")).map((file) => parse(file).name);
+const quickMeasures = ["build", "length", "append", "storage", "macros", "many-chats"];
+const allMeasures = readdirSync(here("measures")).map((file) => parse(file).name);
+const measures = positionals.length > 0 ? positionals : flags.quick ? quickMeasures : allMeasures;
 
 const figures: Figures = {};
 for (const measure of measures) {

@@ -18,6 +18,12 @@ export const targets: Record<string, Target> = {
   "pool-scaling": atLeast(1.5),
   "memory-flatness": atMost(1.2),
   "disk-vs-text": atMost(4),
+  "explain-flatness": atMost(3),
+  "query-no-hit-vs-pass": atMost(3),
+  "query-all-hit-vs-pass": atMost(3),
+  "edit-vs-entry": atMost(2),
+  "help-vs-node": atMost(4),
+  "stacks-list-vs-node": atMost(4),
 };
 
 /** 1 is exactly on target, and more is better. */

@@ -13,6 +13,8 @@ const bundled = [
   "jsonc-parser",
   "lru-cache",
   "picocolors",
+  "png-chunks-encode",
+  "png-chunks-extract",
   "pure-rand",
   "rxjs",
   "zod",
@@ -27,14 +29,23 @@ const originalPlaces: Plugin = {
       const place = relative("dist/bin", path).replaceAll("\\", "/");
       if (place.includes("node_modules")) return undefined;
       const url = `new URL(${JSON.stringify(place)}, import.meta.url).href`;
-      return { contents: (await readFile(path, "utf8")).replaceAll("import.meta.url", url) };
+      const code = (await readFile(path, "utf8")).replaceAll("import.meta.url", url);
+      // Only as a namespace can zod be cut down to what is used, which leaves out its sixty languages.
+      return { contents: code.replace('import { z } from "zod"', 'import * as z from "zod"') };
     }),
 };
 
-/** zod's English is built in; its list of all languages is half its size. */
-const withoutZodLocales: Plugin = {
-  name: "without-zod-locales",
-  setup: (bundler) => bundler.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: "" })),
+/** These cannot be bundled, and their CommonJS builds are a few files where their ES modules are dozens. */
+const required: Plugin = {
+  name: "required",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(lmdb|sanitize-filename)$/ }, ({ path, namespace }) =>
+      namespace === "required" ? { path, external: true } : { path, namespace: "required" },
+    );
+    bundler.onLoad({ filter: /./, namespace: "required" }, ({ path }) => ({
+      contents: `module.exports = require("${path}")`,
+    }));
+  },
 };
 
 async function licencesOf(...metafiles: Metafile[]): Promise<string> {
@@ -72,7 +83,7 @@ const [inspector, commandLine] = await Promise.all([
     alias: { rxjs: "./node_modules/rxjs/dist/esm/index.js" },
     external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
     banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
-    plugins: [originalPlaces, withoutZodLocales],
+    plugins: [originalPlaces, required],
   }),
 ]);
 await writeFile("dist/THIRD-PARTY-LICENSES.txt", await licencesOf(inspector.metafile, commandLine.metafile));

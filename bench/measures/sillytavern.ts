@@ -12,8 +12,8 @@ const runReference = (...args: string[]) =>
   execFileSync(reference, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 
 /** Both build from the reference harness's files, and the prompts must be equal. */
-export const measure: Measure = async ({ quick }) => {
-  if (quick || !existsSync(reference)) return {};
+export const measure: Measure = async () => {
+  if (!existsSync(reference)) return {};
   return inScratchDir(async (dir) => {
     const caseDir = join(dir, "chat-1000");
     runReference("workloads", dir);

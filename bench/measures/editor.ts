@@ -1,6 +1,5 @@
-import { pathToFileURL } from "node:url";
 import type { Proposal } from "lorelog";
-import { percentile, sampleInTurn, timed, withScratchEngine } from "./instruments.js";
+import { type Measure, percentile, sampleInTurn, timed, withScratchEngine } from "../instruments.js";
 
 const entryCount = 5000;
 const words = "The harbour Salt duke rain lantern of and rope Tide market gull ledger in a winter".split(" ");
@@ -20,8 +19,7 @@ function entryOf(uid: number) {
   };
 }
 
-/** Each value is a ratio, and should be at most its target. */
-export function editorCosts(rounds = 200): Promise<{ name: string; value: number; target: number }[]> {
+export const measure: Measure = () => {
   return withScratchEngine(async (engine) => {
     const entries = Array.from({ length: entryCount }, (_, uid) => entryOf(uid));
     await engine.lorebooks.import(JSON.stringify({ entries: { ...entries } }), { name: "World" });
@@ -32,7 +30,7 @@ export function editorCosts(rounds = 200): Promise<{ name: string; value: number
       JSON.stringify(entries.flatMap(({ comment, key, content }) => [comment, ...key, content])),
     );
     const samples = await sampleInTurn(
-      { rounds, warmUp: 10 },
+      { rounds: 200, warmUp: 10 },
       {
         pass: () => timed(() => texts.filter((text: string) => text.toLowerCase().includes(phrases.absent))),
         absent: () => timed(() => call("lorebook_query", { text: phrases.absent })),
@@ -47,12 +45,10 @@ export function editorCosts(rounds = 200): Promise<{ name: string; value: number
       if (type === "lorebook.edited") appended += JSON.stringify(data).length;
 
     const passes = (name: keyof typeof phrases) => percentile(samples[name]) / percentile(samples.pass);
-    return [
-      { name: "query-no-hit-vs-pass", value: passes("absent"), target: 3 },
-      { name: "query-all-hit-vs-pass", value: passes("everywhere"), target: 3 },
-      { name: "edit-vs-entry", value: appended / JSON.stringify(entryOf(2500)).length, target: 2 },
-    ];
+    return {
+      "query-no-hit-vs-pass": passes("absent"),
+      "query-all-hit-vs-pass": passes("everywhere"),
+      "edit-vs-entry": appended / JSON.stringify(entryOf(2500)).length,
+    };
   });
-}
-
-if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) console.table(await editorCosts());
+};
