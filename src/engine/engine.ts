@@ -1,5 +1,4 @@
 import { filter, type Observable } from "rxjs";
-import { z } from "zod";
 import { defaultOwner } from "../domain/asset.js";
 import { type CacheUse, cacheUse } from "../domain/cache-use.js";
 import type { Diagnostic } from "../domain/diagnostic.js";
@@ -13,6 +12,7 @@ import { AssetCollection, CardCollection } from "./asset-collection.js";
 import { ChatCollection } from "./chat-collection.js";
 import { type ExtensionApi, extensionApi, extensionsOf } from "./editor/default-extensions.js";
 import { EditorContext, type EditorOptions } from "./editor/editor-context.js";
+import { checkEngineOptions } from "./engine-options.js";
 import { type FeedOptions, feedEnd, type LogEvent, liveEvents, readEvents } from "./feed.js";
 import type { FileOutcome, PathImportOptions } from "./file-batch.js";
 import { type UsageReport, usageOf } from "./generation-usage.js";
@@ -146,6 +146,6 @@ export class Engine extends OwnerView {
 }
 
 export async function openEngine(options: EngineOptions): Promise<Engine> {
-  parseArgument(z.object({ dataDir: z.string().min(1) }), options, "options");
+  checkEngineOptions(options);
   return new Engine(await Runtime.open(options));
 }
