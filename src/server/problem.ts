@@ -5,7 +5,7 @@ import { type ErrorCode, LorelogError } from "../index.js";
 import { namesServerParts } from "./logging.js";
 
 /** Failures that only the service has. */
-const serviceStatuses = {
+export const serviceStatuses = {
   unauthorized: 401,
   foreign_host: 403,
   foreign_origin: 403,
