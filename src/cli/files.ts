@@ -20,7 +20,7 @@ export function addFileCommands(cli: Cli): void {
   cli
     .command(
       "import <paths...>",
-      "Import presets, cards, lorebooks, regex scripts and chats, or a folder of SillyTavern or SillyClaw.",
+      "import presets, cards, lorebooks, regex scripts and chats, or a folder of SillyTavern or SillyClaw",
       "import preset.json mira.png chat.jsonl",
     )
     .option("--name <name>", "the name of the one thing that is imported")
@@ -42,7 +42,7 @@ export function addFileCommands(cli: Cli): void {
   cli
     .command(
       "export <kind> <id>",
-      "Write a preset, card, lorebook or chat as a file that SillyTavern opens.",
+      "write a preset, card, lorebook or chat as a file that SillyTavern opens",
       "export card mira --out mira.png",
     )
     .option("--out <file>", "where to write it (default: standard output); a card named *.png is a picture")
@@ -53,14 +53,14 @@ export function addFileCommands(cli: Cli): void {
     );
 
   cli
-    .command("delete <kind> <id>", "Delete a preset, card or lorebook that no chat uses.", "delete card mira --yes")
+    .command("delete <kind> <id>", "delete a preset, card or lorebook that no chat uses", "delete card mira --yes")
     .option("--yes", "do not ask")
     .action(cli.action(deleteAsset));
 
   cli
     .command(
       "check <files...>",
-      "Find macro syntax errors, unknown placeholders and invalid regexes. Nothing is run or stored.",
+      "find macro syntax errors, unknown placeholders and invalid regexes; nothing is run or stored",
       "check preset.json mira.png",
     )
     .action(cli.action(checkFiles));

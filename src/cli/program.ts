@@ -11,19 +11,25 @@ import { addServiceCommands } from "./serve.js";
 import { addStackCommands } from "./stacks/index.js";
 import { addTerminalChat } from "./terminal-chat.js";
 
+/** In the order of the help's first page. */
+const groups = {
+  Files: [addFileCommands],
+  Chats: [addTerminalChat, addChatCommands, addPromptCommand],
+  "Finding out why": [addReplayCommands],
+  "Presets as layers and stacks": [addStackCommands],
+  "Cards, lore and the web": [addEditorCommands, addSearchCommands],
+  "The service": [addServiceCommands],
+  "Looking after the data": [addOperationCommands],
+};
+
 /** Puts every command under `program`. Nothing here loads the library; a command's action does. */
 export function addCommands(program: Command, defaults: CliDefaults = {}): Command {
   const cli = new Cli(program, defaults);
-  addFileCommands(cli);
-  addChatCommands(cli);
-  addPromptCommand(cli);
-  addTerminalChat(cli);
-  addReplayCommands(cli);
-  addStackCommands(cli);
-  addEditorCommands(cli);
-  addSearchCommands(cli);
-  addServiceCommands(cli);
-  addOperationCommands(cli);
+  for (const [heading, parts] of Object.entries(groups)) {
+    program.commandsGroup(`${heading}:`);
+    for (const add of parts) add(cli);
+  }
+  program.commandsGroup("More:").helpCommand(true);
   defaults.more?.(cli);
   return program;
 }

@@ -14,7 +14,7 @@ interface ServeFlags {
 
 export function addServiceCommands(cli: Cli): void {
   cli
-    .command("serve", "Serve the HTTP API and the inspector.", "serve --port 8787 --limit openGenerations=20")
+    .command("serve", "serve the HTTP API and the inspector", "serve --port 8787 --limit openGenerations=20")
     .addOption(
       new Option("--host <address>", "any but a loopback address needs tokens")
         .env("LORELOG_HOST")
@@ -34,11 +34,11 @@ export function addServiceCommands(cli: Cli): void {
     )
     .action(cli.action(serve));
 
-  cli.command("tokens", "Manage the service's bearer tokens.");
+  cli.command("tokens", "manage the service's bearer tokens", "tokens list");
   cli
     .command(
       "tokens create",
-      "Make a token for --owner or an administrator. From then on, every request needs one.",
+      "make a token for --owner or an administrator; from then on, every request needs one",
       "tokens create --owner user:7 --label phone",
     )
     .option("--administrator", "it sees and changes everything")
@@ -53,7 +53,7 @@ export function addServiceCommands(cli: Cli): void {
       }),
     );
 
-  cli.command("tokens list", "List tokens, without their secrets.", "tokens list").action(
+  cli.command("tokens list", "list tokens, without their secrets", "tokens list").action(
     cli.action(async (run) => {
       const all = await (await run.engine()).tokens.list();
       await run.show(
@@ -73,13 +73,11 @@ export function addServiceCommands(cli: Cli): void {
     }),
   );
 
-  cli
-    .command("tokens revoke <token>", "Revoke a token, by id or label, on every server.", "tokens revoke phone")
-    .action(
-      cli.action(async (run, reference: string) => {
-        await run.show(await (await run.engine()).tokens.revoke(reference), ({ id }) => `Revoked the token ${id}.`);
-      }),
-    );
+  cli.command("tokens revoke <token>", "revoke a token, by id or label, on every server", "tokens revoke phone").action(
+    cli.action(async (run, reference: string) => {
+      await run.show(await (await run.engine()).tokens.revoke(reference), ({ id }) => `Revoked the token ${id}.`);
+    }),
+  );
 }
 
 function addLimit(text: string, limits: Record<string, number> = {}): Record<string, number> {

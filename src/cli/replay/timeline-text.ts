@@ -17,11 +17,10 @@ export function replayText({ steps, chat }: { steps: Step[]; chat: ChatSnapshot 
       oneLine(summary, 100),
       ...(messageId === undefined ? [] : [colors.dim(oneLine(messageId))]),
     ].join("  "),
-    ...changes.map(({ path, before, after }) =>
-      colors.yellow(
-        `${" ".repeat(width + 45)}${oneLine(path.join("."), 60)}: ${valueText(before)} → ${valueText(after)}`,
-      ),
-    ),
+    ...changes.map(({ path, before, after, omitted }) => {
+      const change = omitted ? "changed" : `${valueText(before)} → ${valueText(after)}`;
+      return colors.yellow(`${" ".repeat(width + 45)}${oneLine(path.join("."), 60)}: ${change}`);
+    }),
   ]);
   const store = Object.entries(chat.store).map(([key, value]) => [key, valueText(value)]);
   return [lines.join("\n"), chatText(chat), table(["KEY", "VALUE"], store, "The store is empty.")].join("\n\n");

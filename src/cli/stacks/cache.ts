@@ -4,13 +4,13 @@ import { oneLine } from "../terminal.js";
 import { answering, counted, fieldsText } from "./actions.js";
 
 export function addCacheCommands(cli: Cli): void {
-  cli.command("cache", "The compiled stacks, and how often a search is reused.");
+  cli.command("cache", "look after the compiled stacks, and count reused searches", "cache stats");
 
   cli
-    .command("cache stats", "Count the cold, warm, stale and orphaned artifacts.", "cache stats")
+    .command("cache stats", "count the cold, warm, stale and orphaned artifacts", "cache stats")
     .action(answering(cli, statsOf, statsText));
 
-  cli.command("cache warm", "Compile each stack that is cold or stale.", "cache warm").action(
+  cli.command("cache warm", "compile each stack that is cold or stale", "cache warm").action(
     cli.action(async (run) => {
       const progress = await run.progress("Compiling");
       const warmed = await (await run.view()).stacks.cache.warm({ onProgress: progress.update });
@@ -22,7 +22,7 @@ export function addCacheCommands(cli: Cli): void {
     }),
   );
 
-  cli.command("cache gc", "Remove orphaned and stale artifacts.", "cache gc").action(
+  cli.command("cache gc", "remove orphaned and stale artifacts", "cache gc").action(
     answering(
       cli,
       (view) => view.stacks.cache.gc(),
@@ -30,7 +30,7 @@ export function addCacheCommands(cli: Cli): void {
     ),
   );
 
-  cli.command("cache verify", "Compile each cached stack again, and compare.", "cache verify").action(
+  cli.command("cache verify", "compile each cached stack again, and compare", "cache verify").action(
     cli.action(async (run) => {
       const verdict = await (await run.view()).stacks.cache.verify();
       if (!verdict.ok) process.exitCode = 1;

@@ -30,16 +30,20 @@ export function addFragmentCommands(cli: Cli): void {
       edit,
     );
 
-  cli.command("layers fragments", "A layer's prompts and markers.");
+  cli.command(
+    "layers fragments",
+    "look at a layer's prompts and markers, and change them",
+    "layers fragments list lighthouse",
+  );
 
   cli
-    .command("layers fragments list <layer>", "List a layer's fragments.", "layers fragments list lighthouse")
+    .command("layers fragments list <layer>", "list a layer's fragments", "layers fragments list lighthouse")
     .action(answering(cli, (view, layer: string) => view.layers.fragments.list(layer), fragmentTable));
 
   cli
     .command(
       "layers fragments show <layer> <fragment>",
-      "Show a fragment with its text.",
+      "show a fragment with its text",
       "layers fragments show lighthouse main",
     )
     .action(
@@ -53,7 +57,7 @@ export function addFragmentCommands(cli: Cli): void {
   withText(
     cli.command(
       "layers fragments set-content <layer> <fragment>",
-      "Replace a fragment's text.",
+      "replace a fragment's text",
       'layers fragments set-content lighthouse weather --text "It is clear."',
     ),
   ).action(
@@ -68,7 +72,7 @@ export function addFragmentCommands(cli: Cli): void {
   withInsertion(
     cli.command(
       "layers fragments set-insertion <layer> <fragment>",
-      "Place a fragment by its scope's order, or at a depth in the history.",
+      "place a fragment by its scope's order, or at a depth in the history",
       "layers fragments set-insertion lighthouse weather --absolute --depth 2 --order 100",
     ),
   ).action(
@@ -83,7 +87,7 @@ export function addFragmentCommands(cli: Cli): void {
   const add = cli
     .command(
       "layers fragments add <layer> <id>",
-      "Add a prompt to a layer; at the end of each scope by default.",
+      "add a prompt to a layer; at the end of each scope by default",
       'layers fragments add lighthouse tone --text "Be brief." --after main',
     )
     .option("--name <name>", "its name (default: its id)")
@@ -117,7 +121,7 @@ export function addFragmentCommands(cli: Cli): void {
   cli
     .command(
       "layers fragments remove <layer> <fragment>",
-      "Remove a fragment from a layer and its scopes. `layers undo` brings it back.",
+      "remove a fragment from a layer and its scopes; `layers undo` brings it back",
       "layers fragments remove lighthouse weather",
     )
     .action(

@@ -8,9 +8,9 @@ import { fragmentTable } from "./fragments.js";
 import { ruleTable } from "./regex.js";
 
 export function addLayerCommands(cli: Cli): void {
-  cli.command("layers", "Look into presets and edit them. Each imported preset is a layer.");
+  cli.command("layers", "look into presets and edit them; each imported preset is a layer", "layers list");
 
-  cli.command("layers list", "List the layers.", "layers list").action(
+  cli.command("layers list", "list the layers", "layers list").action(
     answering(
       cli,
       (view) => view.layers.list(),
@@ -32,19 +32,11 @@ export function addLayerCommands(cli: Cli): void {
   );
 
   cli
-    .command(
-      "layers show <layer>",
-      "Show a layer's scopes, fragments, rules and diagnostics.",
-      "layers show lighthouse",
-    )
+    .command("layers show <layer>", "show a layer's scopes, fragments, rules and diagnostics", "layers show lighthouse")
     .action(answering(cli, (view, layer: string) => view.layers.show(layer), layerText));
 
   cli
-    .command(
-      "layers create <name>",
-      "Make an empty layer, with one scope and its stack.",
-      'layers create "House rules"',
-    )
+    .command("layers create <name>", "make an empty layer, with one scope and its stack", 'layers create "House rules"')
     .option("--id <id>", "its id (default: a random one)")
     .action(
       answering(
@@ -54,7 +46,7 @@ export function addLayerCommands(cli: Cli): void {
       ),
     );
 
-  cli.command("layers rename <layer> <name>", "Rename a layer.", "layers rename lighthouse Harbour").action(
+  cli.command("layers rename <layer> <name>", "rename a layer", "layers rename lighthouse Harbour").action(
     answering(
       cli,
       (view, layer: string, name: string) => view.layers.rename(layer, name),
@@ -65,7 +57,7 @@ export function addLayerCommands(cli: Cli): void {
   cli
     .command(
       "layers delete <layer>",
-      "Delete a layer and the stacks of its scopes, if nothing uses them.",
+      "delete a layer and the stacks of its scopes, if nothing uses them",
       "layers delete lighthouse --yes",
     )
     .option("--yes", "do not ask")
@@ -83,7 +75,7 @@ export function addLayerCommands(cli: Cli): void {
   cli
     .command(
       "layers export <layer>",
-      "Write a layer as a preset that SillyTavern opens.",
+      "write a layer as a preset that SillyTavern opens",
       "layers export lighthouse --out preset.json",
     )
     .option("--out <file>", "where to write it (default: standard output)")
@@ -93,7 +85,7 @@ export function addLayerCommands(cli: Cli): void {
       ),
     );
 
-  cli.command("layers history <layer>", "List each import and edit of a layer.", "layers history lighthouse").action(
+  cli.command("layers history <layer>", "list each import and edit of a layer", "layers history lighthouse").action(
     answering(
       cli,
       (view, layer: string) => view.layers.history(layer),
@@ -113,7 +105,7 @@ export function addLayerCommands(cli: Cli): void {
   cli
     .command(
       "layers diff <layer>",
-      "Compare two versions of a layer; by default, the last two.",
+      "compare two versions of a layer; by default, the last two",
       "layers diff lighthouse --from 1",
     )
     .option("--from <version>", "the older version", integer)
@@ -129,7 +121,7 @@ export function addLayerCommands(cli: Cli): void {
   cli
     .command(
       "layers undo <layer>",
-      "Take back a layer's latest change. Again goes further back.",
+      "take back a layer's latest change; repeat to go further back",
       "layers undo lighthouse",
     )
     .action(

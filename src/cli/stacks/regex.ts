@@ -5,12 +5,12 @@ import { oneLine, table } from "../terminal.js";
 import { answering, counted, editText, fieldsText, sections, withNeighbour } from "./actions.js";
 
 export function addRegexCommands(cli: Cli): void {
-  cli.command("layers regex", "A layer's regex rules.");
+  cli.command("layers regex", "look at a layer's regex rules, and change them", "layers regex list lighthouse");
 
   cli
     .command(
       "layers regex list <layer>",
-      "List a layer's rules in the order that they run.",
+      "list a layer's rules in the order that they run",
       "layers regex list lighthouse",
     )
     .action(answering(cli, (view, layer: string) => view.layers.regex.list(layer), ruleTable));
@@ -18,7 +18,7 @@ export function addRegexCommands(cli: Cli): void {
   cli
     .command(
       "layers regex show <layer> <rule>",
-      "Show a rule with its pattern.",
+      "show a rule with its pattern",
       "layers regex show lighthouse strip-notes",
     )
     .action(answering(cli, (view, layer: string, rule: string) => view.layers.regex.show(layer, rule), ruleText));
@@ -26,7 +26,7 @@ export function addRegexCommands(cli: Cli): void {
   cli
     .command(
       "layers regex import <layer> <file>",
-      "Replace a layer's rules with those of a preset, card or regex file.",
+      "replace a layer's rules with those of a preset, card or regex file",
       "layers regex import lighthouse rules.json",
     )
     .action(
@@ -52,7 +52,7 @@ export function addRegexCommands(cli: Cli): void {
     cli
       .command(
         `layers regex ${verb} <layer> <rule>`,
-        `Switch a rule ${state}.`,
+        `switch a rule ${state}`,
         `layers regex ${verb} lighthouse strip-notes`,
       )
       .action(
@@ -67,7 +67,7 @@ export function addRegexCommands(cli: Cli): void {
   withNeighbour(
     cli.command(
       "layers regex move <layer> <rule>",
-      "Change when a rule runs.",
+      "change when a rule runs",
       "layers regex move lighthouse swap --before strip-notes",
     ),
     "rule",

@@ -4,9 +4,9 @@ import { table } from "../terminal.js";
 import { answering, editText, insertionText, sections, withNeighbour } from "./actions.js";
 
 export function addScopeCommands(cli: Cli): void {
-  cli.command("layers scopes", "A layer's prompt orders.");
+  cli.command("layers scopes", "look at a layer's prompt orders, and change them", "layers scopes list lighthouse");
 
-  cli.command("layers scopes list <layer>", "List a layer's scopes.", "layers scopes list lighthouse").action(
+  cli.command("layers scopes list <layer>", "list a layer's scopes", "layers scopes list lighthouse").action(
     answering(
       cli,
       (view, layer: string) => view.layers.scopes.list(layer),
@@ -27,17 +27,17 @@ export function addScopeCommands(cli: Cli): void {
   cli
     .command(
       "layers scopes show <layer> <scope>",
-      "Show a scope's entries in order.",
+      "show a scope's entries in order",
       "layers scopes show lighthouse 100001",
     )
     .action(answering(cli, (view, layer: string, scope: string) => view.layers.scopes.show(layer, scope), scopeText));
 
   const edits = [
-    ["enable", "Switch a fragment on in a scope.", ""],
-    ["disable", "Switch a fragment off in a scope.", ""],
-    ["move", "Move a fragment within a scope.", " --before main"],
-    ["add", "List one of the layer's fragments in a scope; at the end by default.", " --after main"],
-    ["remove", "Take a fragment out of a scope. It stays in the layer.", ""],
+    ["enable", "switch a fragment on in a scope", ""],
+    ["disable", "switch a fragment off in a scope", ""],
+    ["move", "move a fragment within a scope", " --before main"],
+    ["add", "list one of the layer's fragments in a scope; at the end by default", " --after main"],
+    ["remove", "take a fragment out of a scope; it stays in the layer", ""],
   ] as const;
   for (const [verb, description, flags] of edits) {
     const command = cli.command(

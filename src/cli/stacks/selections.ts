@@ -11,7 +11,7 @@ export function addSelectionCommands(cli: Cli): void {
   withTarget(
     cli.command(
       "stacks use <stack>",
-      "Select a stack for a session or an agent, or with neither as the default.",
+      "select a stack for a session or an agent, or with neither as the default",
       "stacks use Story --agent main",
     ),
   ).action(answering(cli, (view, stack: string, target: SelectionTarget) => view.stacks.use(stack, target), changed));
@@ -19,7 +19,7 @@ export function addSelectionCommands(cli: Cli): void {
   withTarget(
     cli.command(
       "stacks clear",
-      "Clear a session's or an agent's selection, or with neither the default.",
+      "clear a session's or an agent's selection, or with neither the default",
       "stacks clear --agent main",
     ),
   ).action(answering(cli, (view, target: SelectionTarget) => view.stacks.clear(target), changed));
@@ -27,13 +27,13 @@ export function addSelectionCommands(cli: Cli): void {
   withTarget(
     cli.command(
       "active",
-      "Show the stack that applies: the session's, else the agent's, else the default.",
+      "show the stack that applies: the session's, else the agent's, else the default",
       "active --agent main",
     ),
   ).action(answering(cli, (view, target: SelectionTarget) => view.stacks.active(target), activeText));
 
   cli
-    .command("state", "List the selected stacks.", "state")
+    .command("state", "list the selected stacks", "state")
     .action(answering(cli, (view) => view.stacks.state(), stateText));
 }
 

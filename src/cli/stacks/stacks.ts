@@ -12,12 +12,12 @@ import { writeOut } from "../files.js";
 import { oneLine, table } from "../terminal.js";
 import { answering, counted, fieldsText, insertionText, sections } from "./actions.js";
 
-const partsHelp = "Each part is a stack, or <layer>--<scope>.";
+const partsHelp = "each part is a stack, or <layer>--<scope>";
 
 export function addStackingCommands(cli: Cli): void {
-  cli.command("stacks", "Ordered lists of layers' scopes, which chats are bound to.");
+  cli.command("stacks", "put layers together in stacks, which chats are bound to", "stacks list");
 
-  cli.command("stacks list", "List the stacks. Nothing is compiled.", "stacks list").action(
+  cli.command("stacks list", "list the stacks; nothing is compiled", "stacks list").action(
     answering(
       cli,
       (view) => view.stacks.list(),
@@ -38,15 +38,15 @@ export function addStackingCommands(cli: Cli): void {
   );
 
   cli
-    .command("stacks show <stack>", "Show a stack's layers.", "stacks show Story")
+    .command("stacks show <stack>", "show a stack's layers", "stacks show Story")
     .action(answering(cli, (view, stack: string) => view.stacks.show(stack), stackText));
 
   cli
-    .command("stacks inspect <stack>", "Show where each entry goes, without its text.", "stacks inspect Story")
+    .command("stacks inspect <stack>", "show where each entry goes, without its text", "stacks inspect Story")
     .action(answering(cli, (view, stack: string) => view.stacks.inspect(stack), inspectionText));
 
   cli
-    .command("stacks diagnostics <stack>", "Show what the import and the planner noticed.", "stacks diagnostics Story")
+    .command("stacks diagnostics <stack>", "show what the import and the planner noticed", "stacks diagnostics Story")
     .action(
       answering(
         cli,
@@ -61,7 +61,7 @@ export function addStackingCommands(cli: Cli): void {
   cli
     .command(
       "stacks preview <stack>",
-      "Show the request in order, with roles, depths and token counts.",
+      "show the request in order, with roles, depths and token counts",
       "stacks preview Story --type continue",
     )
     .option("--type <type>", "normal, regenerate, swipe, continue, impersonate or quiet")
@@ -76,7 +76,7 @@ export function addStackingCommands(cli: Cli): void {
   cli
     .command(
       "stacks create <name> <parts...>",
-      `Make a stack of one or more layers. ${partsHelp}`,
+      `make a stack of one or more layers; ${partsHelp}`,
       'stacks create Story lighthouse--100001 "House rules"',
     )
     .option("--id <id>", "its id (default: a random one)")
@@ -92,7 +92,7 @@ export function addStackingCommands(cli: Cli): void {
   cli
     .command(
       "stacks compose <stack> <parts...>",
-      `Replace a stack's layers. ${partsHelp}`,
+      `replace a stack's layers; ${partsHelp}`,
       'stacks compose Story "House rules" lighthouse--100001',
     )
     .action(
@@ -104,11 +104,11 @@ export function addStackingCommands(cli: Cli): void {
     );
 
   cli
-    .command("stacks rename <stack> <name>", "Rename a stack.", "stacks rename Story Saga")
+    .command("stacks rename <stack> <name>", "rename a stack", "stacks rename Story Saga")
     .action(answering(cli, (view, stack: string, name: string) => view.stacks.rename(stack, name), stackText));
 
   cli
-    .command("stacks delete <stack>", "Delete a stack that nothing uses. Its layers stay.", "stacks delete Story --yes")
+    .command("stacks delete <stack>", "delete a stack that nothing uses; its layers stay", "stacks delete Story --yes")
     .option("--yes", "do not ask")
     .action(
       cli.action(async (run, reference: string, { yes }: { yes?: boolean }) => {
@@ -124,7 +124,7 @@ export function addStackingCommands(cli: Cli): void {
   cli
     .command(
       "stacks export <stack>",
-      "Write a stack as one preset that SillyTavern opens.",
+      "write a stack as one preset that SillyTavern opens",
       "stacks export Story --out story.json",
     )
     .option("--out <file>", "where to write it (default: standard output)")
