@@ -5,6 +5,9 @@ import { bookFile, cardFile, chatWithPrompt, presetFile } from "../support/engin
 import { testServer } from "../support/server.js";
 import { chromiumPath, launchChromium } from "./browser.js";
 
+if (!chromiumPath)
+  process.stderr.write("The inspector's tests are skipped. Install Chromium, or set CHROMIUM to its path.\n");
+
 describe.skipIf(!chromiumPath)("the inspector in Chromium", () => {
   let browser: Browser;
   beforeAll(async () => {
