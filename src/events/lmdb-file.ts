@@ -1,6 +1,6 @@
 import { existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Key, open, type RootDatabase } from "lmdb";
+import { type Database, type Key, open, type RootDatabase } from "lmdb";
 import { LorelogError, messageOf } from "../domain/errors.js";
 
 /** Sorts behind every string and number in an LMDB key. */
@@ -55,6 +55,16 @@ export function storageFailure(action: string, cause: unknown): LorelogError {
     `Could not ${action}: ${messageOf(cause)}. Nothing was written; check free space and permissions, then try again.`,
     { cause },
   );
+}
+
+/** A value without a copy, good until the next read. LMDB lends one of some megabytes as a bare `Uint8Array`. */
+export function lentValue<K extends Key>(table: Database<Buffer, K>, key: K): Buffer | undefined {
+  const bytes: Uint8Array | undefined = table.getBinaryFast(key);
+  return bytes && (Buffer.isBuffer(bytes) ? bytes : asBuffer(bytes));
+}
+
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 /** LMDB keys cannot hold NUL, and would merge lone surrogates; JSON escapes both. */

@@ -1,7 +1,7 @@
 import { MomentaryCache } from "../domain/momentary-cache.js";
 import type { NewEvent } from "./catalogue.js";
 import { type BaseReader, encodeEvent, eventOf, fieldsOf } from "./event-record.js";
-import { withPrefix } from "./lmdb-file.js";
+import { asBuffer, lentValue, withPrefix } from "./lmdb-file.js";
 import { type Head, type LogTables, positionsPerChunk } from "./lmdb-tables.js";
 import { missingEvent, type RecordedEvent } from "./log.js";
 import { schemaVersionOf } from "./upcast.js";
@@ -40,8 +40,8 @@ export class LmdbRecords {
     });
   }
 
-  decode(record: Buffer, position: number): RecordedEvent {
-    return eventOf(fieldsOf(record, "the feed", position), this.#base);
+  decode(record: Uint8Array, position: number): RecordedEvent {
+    return eventOf(fieldsOf(asBuffer(record), "the feed", position), this.#base);
   }
 
   /** It writes nothing, so an event that cannot be encoded spoils no transaction. */
@@ -105,7 +105,7 @@ export class LmdbRecords {
   #fields(stream: string, version: number, chunk: readonly number[]) {
     const { events, heads } = this.#tables;
     const position = chunk[(version - 1) % positionsPerChunk];
-    const record = position === undefined ? undefined : events.getBinaryFast(position);
+    const record = position === undefined ? undefined : lentValue(events, position);
     if (record === undefined) throw missingEvent(stream, version, heads.doesExist(stream));
     return fieldsOf(record, stream, version);
   }

@@ -4,7 +4,7 @@ import { LorelogError } from "../domain/errors.js";
 import { MomentaryCache } from "../domain/momentary-cache.js";
 import { checkLmdbFile } from "../events/lmdb-check.js";
 import { copyLmdbFile } from "../events/lmdb-copy.js";
-import { commit, openLmdbFile, withPrefix } from "../events/lmdb-file.js";
+import { commit, lentValue, openLmdbFile, withPrefix } from "../events/lmdb-file.js";
 import type { Projection } from "./projection.js";
 import { addressHash, buildIndex, searchIndex, span } from "./row-index.js";
 
@@ -182,7 +182,7 @@ export class ViewStore {
 
   /** A view that has gone must not read as an empty one. */
   #index(key: CheckpointKey): Buffer {
-    return this.#indexes.getBinaryFast(key) ?? gone(key);
+    return lentValue(this.#indexes, key) ?? gone(key);
   }
 
   #indexCopy(key: CheckpointKey): Buffer {

@@ -115,3 +115,13 @@ describe("folders", () => {
     expect(await engine.chats.list()).toMatchObject([{ cards: [{}], messageCount: 1 }]);
   });
 });
+
+test("a file of many megabytes is read back, fed, verified and backed up", async () => {
+  const engine = await testEngine();
+  const text = "The tide turns. ".repeat(1_200_000);
+  const { id } = await engine.cards.import(cardFile({ creator_notes: text }));
+  expect((await engine.cards.get(id)).value.creatorNotes === text).toBe(true);
+  expect((await loggedText(engine)).includes(text)).toBe(true);
+  await engine.operations.backup(join(await temporaryDir(), "backup.mdb"));
+  expect(await engine.operations.verify()).toMatchObject({ ok: true });
+});
