@@ -242,7 +242,7 @@ describe("the lock", () => {
 
 test("a flat store keeps what the greeting wrote when it is regenerated", async () => {
   const engine = await testEngine();
-  const card = await engine.cards.import(cardFile({ first_mes: "{{setvar::hp::10}}Hello" }));
+  const card = await engine.cards.import(cardFile({ first_mes: `<% void TAI.store.chat.set("hp", 10) %>Hello` }));
   const chat = await engine.chats.create({ card: card.id, settings: { storeMode: "flat" } });
   const before = await chat.store.all();
   await reply(chat, "regenerate");
