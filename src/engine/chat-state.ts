@@ -130,3 +130,13 @@ export class ChatState {
 export function soughtChat(reference: string): Sought {
   return { noun: "chat", reference, code: "chat_not_found", cure: "Create it, or list the chats to see their ids." };
 }
+
+export async function stateAt(runtime: Runtime, stream: Stream, version: number | undefined): Promise<ChatState> {
+  const latest = await ChatState.latest(runtime, stream);
+  if (version === undefined || version === latest.version) return latest;
+  if (version >= 1 && version < latest.version) return ChatState.at(runtime, stream, version);
+  throw new LorelogError(
+    "version_not_found",
+    `The chat "${stream.alias}" has no version ${version}. Choose from 1 to ${latest.version}.`,
+  );
+}

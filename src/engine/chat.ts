@@ -5,11 +5,11 @@ import { randomId } from "../domain/random-id.js";
 import type { Stream } from "../events/stream.js";
 import { type CommandOptions, commandOptionsSchema, idSchema, parseArgument, textSchema } from "./arguments.js";
 import { type BindingInput, bindingInputSchema, resolveBindings } from "./binding-input.js";
-import { type Decision, runCommand } from "./chat-command.js";
-import { forkChat, stateAt } from "./chat-creation.js";
+import { type Decision, runCommand, stateInTurn } from "./chat-command.js";
 import { exportChat } from "./chat-files.js";
+import { forkChat } from "./chat-fork.js";
 import { type ChatInfo, type ChatSnapshot, infoOf, snapshotOf } from "./chat-snapshot.js";
-import { ChatState } from "./chat-state.js";
+import { ChatState, stateAt } from "./chat-state.js";
 import type { FeedOptions, LogEvent } from "./feed.js";
 import { readChatEvents } from "./feed.js";
 import { type Generated, type GenerateOptions, generate } from "./generation.js";
@@ -209,9 +209,7 @@ export class Chat {
 
   /** A read sees the commands that were called before it, awaited or not. */
   #read<T>(read: (state: ChatState) => T | Promise<T>): Promise<T> {
-    return this.#runtime.call(async () =>
-      read(await this.#inTurn(() => ChatState.latest(this.#runtime, this.#stream))),
-    );
+    return this.#runtime.call(async () => read(await stateInTurn(this.#runtime, this.#stream)));
   }
 
   #run<D extends Decision>(decide: (state: ChatState) => D | Promise<D>, options: CommandOptions = {}) {

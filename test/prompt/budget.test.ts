@@ -28,6 +28,12 @@ test("examples come after the history, unless they are pinned", async () => {
   ]);
 });
 
+test("what must be sent may fill the context to the last token, and not one more", async () => {
+  const main = " word".repeat(40);
+  expect(await contents({ main, chat: [], preset: room(45) })).toEqual([main]);
+  await expect(build({ main, chat: [], preset: room(44) })).rejects.toMatchObject({ code: "prompt_too_large" });
+});
+
 test("a prompt that cannot fit is refused by name, with the tokens that it needs", async () => {
   await expect(build({ main: " word".repeat(40), preset: room(20) })).rejects.toMatchObject({
     code: "prompt_too_large",

@@ -4,7 +4,7 @@ import { retryingConflicts } from "../command-queue.js";
 
 /** What an event of an owner's stream is about. */
 export function subjectOf({ type, data }: RecordedEvent): string {
-  if (type === "asset.listed" || type === "asset.unlisted") return data.asset.stream;
+  if (type === "asset.listed" || type === "asset.relisted" || type === "asset.unlisted") return data.asset.stream;
   if (type === "layer.outlined") return data.layer.stream;
   if (type === "stack.saved" || type === "stack.deleted") return stackSubject(data.id);
   return type === "persona.saved" ? `persona ${data.id}` : type;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { LorelogError } from "../../domain/errors.js";
 import { idSchema, parseArgument } from "../arguments.js";
-import { stateAt } from "../chat-creation.js";
 import type { ChatState } from "../chat-state.js";
+import { stateAt } from "../chat-state.js";
 import { promptOptionsSchema } from "../turn.js";
 import { type BlameOptions, blame, blameAll, blameOptionsSchema, type VariableHistory } from "./blame.js";
 import { bundle } from "./bundle.js";

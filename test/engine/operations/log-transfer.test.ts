@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cardFile, presetFile, promptTexts, reply, testEngine, texts } from "../../support/engine.js";
+import { cardFile, chatWithPrompt, presetFile, promptTexts, reply, testEngine, texts } from "../../support/engine.js";
 import { appearance, collected, filledStore, markedChat } from "./stores.js";
 
 test("the whole log comes back line for line, and a second import adds nothing", async () => {
@@ -53,6 +53,14 @@ test.each(["mine", "layer--character-100001"])(
     expect(await promptTexts(await copy.chats.get("a"))).toEqual(await promptTexts(chat));
   },
 );
+
+test("a chat's export keeps the new name of a renamed preset", async () => {
+  const [source, target] = [await testEngine(), await testEngine()];
+  const { preset = "" } = await (await chatWithPrompt("Main", { view: source, id: "c" })).info();
+  await source.layers.rename(preset, "Renamed");
+  await target.operations.importLog(source.operations.exportLog({ chat: "c" }));
+  expect(await target.presets.list()).toMatchObject([{ name: "Renamed" }]);
+});
 
 test("text that looks like a reference pulls in nothing of another owner", async () => {
   const { engine, anns } = await filledStore();
