@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { EngineOptions } from "../index.js";
+import { readIn } from "./files.js";
 
 /** The file holds `openEngine`'s options as JSON, and `openEngine` checks them. */
 export async function readConfig(flags: { config?: string; dataDir: string }): Promise<Partial<EngineOptions>> {
   const path = flags.config ?? join(flags.dataDir, "config.json");
   if (flags.config === undefined && !existsSync(path)) return {};
   const { parse, printParseErrorCode } = await import("jsonc-parser");
-  const text = new TextDecoder().decode(await readFile(path));
+  const text = new TextDecoder().decode(await readIn(path));
   const faults: Parameters<typeof parse>[1] = [];
   const options: unknown = parse(text, faults, { allowTrailingComma: true });
   if (faults[0]) {

@@ -134,7 +134,9 @@ export async function writeOut(run: Invocation, content: string | Uint8Array, ou
 }
 
 export function readIn(path: string): Promise<Buffer> {
-  return readFile(path).catch((cause: Error) => Promise.reject(fileError("read", path, cause)));
+  return readFile(path).catch((cause: Error) =>
+    Promise.reject(Object.assign(fileError("read", path, cause), { code: "file_unreadable" })),
+  );
 }
 
 function fileError(verb: string, path: string, cause: Error): Error {

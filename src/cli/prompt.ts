@@ -1,10 +1,11 @@
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Option } from "commander";
 import colors from "picocolors";
 import type { Chat, GenerationType, OwnerView, Prompt } from "../index.js";
 import { type Cli, integer } from "./cli.js";
+import { readIn } from "./files.js";
 import type { Invocation } from "./invocation.js";
 import { indented, oneLine } from "./terminal.js";
 
@@ -67,7 +68,7 @@ async function withScratchEngine<T>(run: Invocation, work: (engine: OwnerView) =
 
 async function chatFromFiles(engine: OwnerView, flags: Flags): Promise<Chat> {
   const imported = async (into: OwnerView["presets" | "cards" | "lorebooks"], fileName: string) =>
-    (await into.import(await fileBytes(fileName), { fileName })).id;
+    (await into.import(await readIn(fileName), { fileName })).id;
   const preset = flags.preset && (await imported(engine.presets, flags.preset));
   const card = flags.card && (await imported(engine.cards, flags.card));
   const books = [];
@@ -75,17 +76,10 @@ async function chatFromFiles(engine: OwnerView, flags: Flags): Promise<Chat> {
   await engine.globals.set({ books });
   const setup = { id: "prompt", preset, card, seed: flags.seed };
   const chat = flags.chat
-    ? await engine.chats.import(await fileBytes(flags.chat), { ...setup, fileName: flags.chat })
+    ? await engine.chats.import(await readIn(flags.chat), { ...setup, fileName: flags.chat })
     : await engine.chats.create(setup);
   if (flags.message !== undefined) await chat.addMessage({ text: flags.message });
   return chat;
-}
-
-export function fileBytes(path: string): Promise<Uint8Array> {
-  return readFile(path).catch(({ message }: Error) => {
-    const error = new Error(`Could not read ${path} (${message.split(",")[0]}). Check the path and its permissions.`);
-    throw Object.assign(error, { code: "file_unreadable" });
-  });
 }
 
 export function promptText({ messages, diagnostics, tokens, activatedLore }: Prompt): string {

@@ -16,6 +16,11 @@ export function oneLine(text: string, longest = Number.POSITIVE_INFINITY): strin
   return line.length > longest ? `${line.slice(0, longest - 1).join("")}…` : line.join("");
 }
 
+/** For a command that the reader may paste. SillyTavern's chat names have spaces. */
+export function shellWord(text: string): string {
+  return /^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function indented(text: string): string {
   return printable(text).replace(/^(?=.)/gm, "  ");
 }

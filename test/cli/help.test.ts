@@ -51,3 +51,12 @@ test("--version gives the package's", async () => {
   const { version } = JSON.parse(readFileSync("package.json", "utf8"));
   expect(await lorelog("unused", ["--version"])).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
 });
+
+test.each([
+  [["explain"], "missing required argument 'chat' (--help has an example)"],
+  [["chats", "lst"], "unknown command 'lst' (Did you mean list?) (--help has an example)"],
+  [["--config", "absent.json", "chats", "list"], "Could not read absent.json"],
+])("%j fails with one line that leads on", async (args, text) => {
+  const { code, stderr } = await lorelog("unused", args);
+  expect([code, stderr.trimEnd().split("\n")]).toEqual([1, [expect.stringContaining(text)]]);
+});

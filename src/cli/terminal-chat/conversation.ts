@@ -2,7 +2,7 @@ import colors from "picocolors";
 import type { Chat, FinishReason, GenerationType, Message } from "../../index.js";
 import type { Invocation } from "../invocation.js";
 import { promptText } from "../prompt.js";
-import { oneLine } from "../terminal.js";
+import { oneLine, shellWord } from "../terminal.js";
 import { Keyboard } from "./keyboard.js";
 import { type ChatFlags, chosenConnection, openChat } from "./opening.js";
 import { Screen } from "./screen.js";
@@ -37,7 +37,7 @@ export async function talk(run: Invocation, reference: string | undefined, flags
   }
   for (const message of await chat.messages({ last: shownAtStart })) screen.message(message);
   await new Conversation(chat, connection.name, screen, run.interruption()).run();
-  screen.remark(`To go on later: lorelog chat ${chat.id}`);
+  screen.remark(`To go on later: lorelog chat ${shellWord(chat.id)}`);
   if (run.flags.json) await run.show(await chat.at(), () => "");
 }
 

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import type { Chat, ConnectionInfo, OwnerView } from "../../index.js";
-import { fileBytes } from "../prompt.js";
+import { readIn } from "../files.js";
 
 export interface ChatFlags {
   card?: string;
@@ -46,5 +46,5 @@ async function storedChat(view: OwnerView, id: string | undefined, mayCreate: bo
 
 async function assetReference(assets: OwnerView["presets" | "cards" | "lorebooks"], given: string): Promise<string> {
   const isFile = /\.(png|json|charx)$/i.test(given) || statSync(given, { throwIfNoEntry: false })?.isFile();
-  return isFile ? (await assets.import(await fileBytes(given), { fileName: given })).id : given;
+  return isFile ? (await assets.import(await readIn(given), { fileName: given })).id : given;
 }
