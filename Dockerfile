@@ -2,8 +2,8 @@
 FROM node:24-bookworm AS build
 WORKDIR /app
 COPY . .
-# "npm ci" builds the package too.
-RUN npm ci && npm prune --omit=dev --ignore-scripts
+# The lockfile names the isolated-vm of Node 20. "npm ci" builds the package too.
+RUN npm update isolated-vm --package-lock-only --ignore-scripts && npm ci && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-bookworm-slim
 WORKDIR /app

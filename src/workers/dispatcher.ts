@@ -208,6 +208,7 @@ function unavailableError(reason: string): LorelogError {
     "sandbox_unavailable",
     `The sandbox process cannot run: ${reason}. Macros and regexes never run without it. ` +
       'Check that the temporary folder is writable, and run "npm rebuild isolated-vm" with this version of Node ' +
-      "(it needs install scripts to be allowed, and may need Python, make and a C++ compiler).",
+      "(it needs install scripts to be allowed, and may need Python, make and a C++ compiler). " +
+      'If it is missing, it did not build: run "npm install isolated-vm" to see why.',
   );
 }

@@ -50,10 +50,15 @@ describe("the package", () => {
       metafile: true,
     });
     const imported = Object.values(metafile.inputs).flatMap(({ imports }) => imports.map(({ path }) => path));
+    // esbuild does not follow a `require` that `createRequire` made.
+    for (const script of scripts.filter((path) => !path.includes("/dist/bin/"))) {
+      const calls = (await readFile(script, "utf8")).matchAll(/\brequire\("([^"]+)"\)/g);
+      imported.push(...Array.from(calls, ([, path = ""]) => path));
+    }
     const packages = imported.flatMap((path) => (isBuiltin(path) ? [] : (/^(?:@[^/]+\/)?[^./][^/]*/.exec(path) ?? [])));
-    const { dependencies, peerDependencies } = manifest;
+    const { dependencies, optionalDependencies, peerDependencies } = manifest;
     const needed = [...new Set(packages)].filter((name) => !(name in peerDependencies));
-    expect(needed.sort()).toEqual(Object.keys(dependencies).sort());
+    expect(needed.sort()).toEqual(Object.keys({ ...dependencies, ...optionalDependencies }).sort());
   });
 });
 

@@ -1,4 +1,5 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import { copyFile, mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
@@ -28,6 +29,9 @@ export class Project {
     const ofThisRun = /^(LORELOG_|VITEST|NODE_ENV$|npm_(package|lifecycle|config_(local_)?prefix))/;
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !ofThisRun.test(name)));
     const folders = process.env.PATH?.split(delimiter).filter((folder) => !folder.includes("node_modules")) ?? [];
+    // Native code must be compiled against this Node's headers, whatever npm is configured with.
+    const home = dirname(dirname(node));
+    if (existsSync(join(home, "include/node"))) env.npm_config_nodedir = home;
     this.dir = dir;
     this.#options = { cwd: dir, env: { ...env, PATH: [dirname(node), ...folders].join(delimiter) } };
   }
