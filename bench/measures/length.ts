@@ -17,7 +17,6 @@ export const measure: Measure = ({ quick }) =>
         );
       }),
     );
-    // No message is added first: starting the sandbox for its regexes would hide the cost of opening.
     const firstBuild = (dataDir: string) => async () => {
       const start = performance.now();
       return withEngine(dataDir, async (engine) => {

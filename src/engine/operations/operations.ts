@@ -12,6 +12,7 @@ import { idSchema, parseArgument } from "../arguments.js";
 import { soughtChat } from "../chat-state.js";
 import { onlyOne } from "../lookup.js";
 import type { Runtime } from "../runtime.js";
+import { giveWay } from "../time-slice.js";
 import { type Backup, type BackupOptions, makeBackup } from "./backup.js";
 import type { Lines } from "./export-reader.js";
 import { ExportSelection } from "./export-selection.js";
@@ -88,6 +89,7 @@ export class Operations {
     const lines = exportLines(new ExportSelection(runtime.log, inCopyOrder(chosen), onProgress));
     for (let line = await runtime.call(() => lines.next()); !line.done; line = await runtime.call(() => lines.next())) {
       yield line.value;
+      await giveWay(runtime);
     }
   }
 
