@@ -41,7 +41,7 @@ test("the commands of docs/cli.md succeed", async () => {
 }, 120_000);
 
 test("the README lists every page", () => {
-  expect(found("README.md", /^\| \[[^\]]+\]\((docs\/[^)]+)\) \|/gm)).toEqual(expect.arrayContaining(pages));
+  expect(found("README.md", /^\| \[[^\]]+\]\((docs\/[^)]+)\) +\|/gm)).toEqual(expect.arrayContaining(pages));
 });
 
 test("links lead to files that exist", () => {
