@@ -18,7 +18,6 @@ const loaded = new WeakMap<MessageBody, Message>();
 /** The end of a chat as it was last read, newest first, by its revision row. A build then walks only what is new. */
 const tails = new WeakMap<object, { newest: MessageBody; messages: Message[] }>();
 const longestTail = 20_000;
-const tailMargin = 32;
 
 /** Joins the messages view to the events that hold the text. */
 export class MessageReader {
@@ -56,9 +55,9 @@ export class MessageReader {
       messages = messages.concat(await this.#load(older));
     }
     const newest = added[0] ?? known?.newest;
-    const worthKeeping = wanted <= longestTail && wanted >= (known?.messages.length ?? 0) / 2;
+    const worthKeeping = wanted <= longestTail && wanted >= (known?.messages.length ?? 0) / 3;
     if (revision && newest && worthKeeping && this.#events.supposed.length === 0) {
-      tails.set(revision, { newest, messages: messages.slice(0, wanted + tailMargin) });
+      tails.set(revision, { newest, messages: messages.slice(0, 2 * wanted) });
     }
     return messages.slice(0, wanted);
   }

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 
-const entryOverhead = 64;
+/** About the bytes that an entry takes beyond its text. */
+const entryOverhead = 160;
 const resultsPerText = 32;
 /** Weakly held, since some belong to objects that come and go. */
 const holdingText = new Set<WeakRef<{ clear(): void }>>();

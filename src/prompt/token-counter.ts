@@ -19,7 +19,7 @@ const worthAThread = 24_000;
 /** SillyTavern's token arithmetic over one tokenizer, which sees each text once. */
 export class TokenCounter {
   static readonly #counters = new WeakMap<Tokenizer, TokenCounter>();
-  readonly #counts = textCache<number>(8_000_000);
+  readonly #counts = textCache<number>(4_000_000);
   readonly #lineCounts = textCache<number>(2_000_000);
   readonly #tokenizer: Tokenizer;
 
