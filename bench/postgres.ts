@@ -154,7 +154,7 @@ const measures = {
 
 const server = await someServer();
 try {
-  for (const [name, measure] of Object.entries(measures)) {
+  for (const [name, measure] of Object.entries(measures).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
     const { url, drop } = await makeDatabase(server.url);
     const figures = await inScratchDir((dir) => measure(url, dir)).finally(drop);
     console.log(name);

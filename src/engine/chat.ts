@@ -112,13 +112,13 @@ export class Chat {
     return this.#runtime.call(async () => {
       const parsed = parseArgument(newMessageSchema, message, "message");
       const input = { ...parsed, id: parsed.id ?? randomId() };
-      let prepared: Promise<void> | undefined;
+      let prepared: Awaited<ReturnType<typeof headStart>>;
       const decide = async (state: ChatState) => {
         const added = await addMessage(state, input);
-        prepared ??= headStart(state, added);
+        prepared ??= await headStart(state, added);
         return added;
       };
-      const { decision, version } = await this.#run(decide, options).finally(() => prepared);
+      const { decision, version } = await this.#run(decide, options).finally(() => prepared?.ended);
       if (decision) return decision.message;
       const then = await ChatState.at(this.#runtime, this.#stream, version);
       return then.message(parsed.id ?? then.messages.timeline.last ?? input.id);

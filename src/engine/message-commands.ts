@@ -34,12 +34,15 @@ export async function openCast(state: ChatState): Promise<Cast> {
   return loadCast(await Shelf.open(state.runtime, state.stream.owner), state.setup);
 }
 
-export async function addMessage(state: ChatState, input: IdentifiedMessage): Promise<Decision & { message: Message }> {
+export async function addMessage(
+  state: ChatState,
+  input: IdentifiedMessage,
+): Promise<Decision & { message: Message; cast?: Cast }> {
   if (state.messages.row(input.id)) return { events: [], repeated: true, message: await repeatedMessage(state, input) };
   const cast = await openCast(state);
   const opening = await openImportedChat(state, cast);
   const added = await storeMessage(state.with(opening.events), cast, input);
-  return { ...joinDecisions(opening, added), message: added.message };
+  return { ...joinDecisions(opening, added), message: added.message, cast };
 }
 
 export function joinDecisions(...decisions: Decision[]): Decision {
