@@ -111,7 +111,8 @@ export class Chat {
   addMessage(message: NewMessage, options: CommandOptions = {}): Promise<Message> {
     return this.#runtime.call(async () => {
       const parsed = parseArgument(newMessageSchema, message, "message");
-      const input = { ...parsed, id: parsed.id ?? randomId() };
+      const given = parsed.id;
+      const input = Object.assign(parsed, { id: given ?? randomId() });
       let prepared: Awaited<ReturnType<typeof headStart>>;
       const decide = async (state: ChatState) => {
         const added = await addMessage(state, input);
@@ -121,7 +122,7 @@ export class Chat {
       const { decision, version } = await this.#run(decide, options).finally(() => prepared?.ended);
       if (decision) return decision.message;
       const then = await ChatState.at(this.#runtime, this.#stream, version);
-      return then.message(parsed.id ?? then.messages.timeline.last ?? input.id);
+      return then.message(given ?? then.messages.timeline.last ?? input.id);
     });
   }
 

@@ -42,7 +42,8 @@ export async function addMessage(
   const cast = await openCast(state);
   const opening = await openImportedChat(state, cast);
   const added = await storeMessage(state.with(opening.events), cast, input);
-  return { ...joinDecisions(opening, added), message: added.message, cast };
+  const { events, globalWrites } = opening.events.length > 0 ? joinDecisions(opening, added) : added;
+  return { events, globalWrites, message: added.message, cast };
 }
 
 export function joinDecisions(...decisions: Decision[]): Decision {
@@ -105,8 +106,9 @@ export async function storeMessage(
     message,
     typed: content === text ? undefined : text,
     diagnostics: prepared && unlessEmpty(prepared.diagnostics),
+    writes: flat ? undefined : writes,
   };
-  const events: NewEvent[] = [{ type: "message.added", data: flat ? data : { ...data, writes } }];
+  const events: NewEvent[] = [{ type: "message.added", data }];
   if (flat && writes) events.push({ type: "store.written", data: { writes } });
   return { events, globalWrites: prepared?.effects.globalVariables, message: messageFrom(message) };
 }
@@ -122,7 +124,7 @@ async function characterOf(state: ChatState, cast: Cast, input: IdentifiedMessag
 }
 
 async function userName({ setup, messages }: ChatState): Promise<string> {
-  return setup.bindings.persona?.name ?? (await messages.get(messages.timeline.lastUser))?.name ?? "User";
+  return setup.bindings.persona?.name ?? (await messages.nameOf(messages.timeline.lastUser)) ?? "User";
 }
 
 /** A retry gets the message back, also one deleted since. Another text under the same id would be lost, so it is refused. */

@@ -14,7 +14,7 @@ export interface Staged {
 
 /** A start is held whole again after this many events, so that its successors' differences stay small. */
 const baseLifetime = 256;
-const longestSharedRead = 8;
+const longestSharedRead = 64;
 
 /** Finds, reads and writes the records of a stream's events. */
 export class LmdbRecords {

@@ -42,6 +42,12 @@ export class MessageReader {
     return loaded.get(row.body) ?? (await this.#load([row.body]))[0];
   }
 
+  /** Without assembling the message. */
+  async nameOf(id: string | undefined): Promise<string | undefined> {
+    const body = id === undefined ? undefined : this.row(id)?.body;
+    return body && (loaded.get(body) ?? (await this.#events.get(body.added, "message.added")).data.message).name;
+  }
+
   /** The last `count` messages, newest first. */
   async newest(count: number): Promise<Message[]> {
     const revision = this.#view.get(revisionTable);

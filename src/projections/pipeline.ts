@@ -96,7 +96,8 @@ export class Pipeline {
     let behind = false;
     for (const [cursor, projectors] of this.#byCursor()) {
       const reading = this.#log.feed(cursor, pageSize);
-      for (const projector of projectors) {
+      // Side by side, they share the decoding of events and the commits.
+      const follow = async (projector: Projector) => {
         try {
           const page = await reading;
           await projector.follow(page);
@@ -107,7 +108,8 @@ export class Pipeline {
         } catch (error) {
           this.#errors.set(projector, messageOf(error));
         }
-      }
+      };
+      await Promise.all(projectors.map(follow));
     }
     if (Object.keys(reached).length > 0) await this.#saved.saveBookmarks(reached);
     return behind;
