@@ -12,7 +12,7 @@ export const measure: Measure = ({ quick }) =>
         const short = await heavyChat(shortEngine, 1000, {}, "chat");
         const long = await heavyChat(longEngine, 100_000, {}, "chat");
         return sampleInTurn(
-          { rounds: quick ? 200 : 500, warmUp: 50 },
+          { rounds: quick ? 120 : 500, warmUp: 50 },
           { short: () => timed(() => takeTurn(short, writer)), long: () => timed(() => takeTurn(long, writer)) },
         );
       }),
@@ -25,7 +25,7 @@ export const measure: Measure = ({ quick }) =>
       });
     };
     const cold = await sampleInTurn(
-      { rounds: quick ? 9 : 25, warmUp: 1 },
+      { rounds: quick ? 5 : 25, warmUp: 1 },
       { short: firstBuild(shortDir), long: firstBuild(longDir) },
     );
     return {

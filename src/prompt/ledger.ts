@@ -31,10 +31,14 @@ export class Ledger {
 
   /** Pays for the messages if they all fit. An empty one has to fit, but is then dropped. */
   offer(messages: readonly PromptMessage[], account: keyof Spent): boolean {
-    const cost = (list: readonly PromptMessage[]) =>
-      list.reduce((sum, message) => sum + this.#counter.message(message), 0);
-    if (cost(messages) > this.left) return false;
-    this.spent[account] += cost(messages.filter(({ content }) => content));
+    let [needed, paid] = [0, 0];
+    for (const message of messages) {
+      const tokens = this.#counter.message(message);
+      needed += tokens;
+      if (message.content) paid += tokens;
+    }
+    if (needed > this.left) return false;
+    this.spent[account] += paid;
     return true;
   }
 

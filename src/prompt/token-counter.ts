@@ -12,7 +12,7 @@ const messageOverhead = 5;
 const bareTextOverhead = 6;
 const tokenBoundary = /(?<=\n)(?=[^\s/])/;
 const startsAtBoundary = /^[^\s/]/;
-const worthSplitting = 1000;
+const worthSplitting = 200;
 /** Unbroken text of this length takes about 20 ms to count. */
 const worthAThread = 24_000;
 
