@@ -4,6 +4,8 @@ import { heavyScene, takeTurn, Writer } from "../workload.js";
 
 const chatCount = 10_000;
 const inFlight = 32;
+/** A prime, so that each chat is visited once, far from the one before. */
+const stride = 3571;
 
 async function heapBytes(): Promise<number> {
   await nextTurn();
@@ -32,8 +34,8 @@ export const measure: Measure = ({ quick }) =>
     };
     if (quick) return figures;
     const ms = await timed(() =>
-      sideBySide(chatCount, inFlight, async () =>
-        takeTurn(await engine.chats.get(`${writer.below(chatCount)}`), writer),
+      sideBySide(chatCount, inFlight, async (index) =>
+        takeTurn(await engine.chats.get(`${(index * stride) % chatCount}`), writer),
       ),
     );
     return { ...figures, "turns-per-second-10000-chats": (1000 * chatCount) / ms };
