@@ -42,7 +42,7 @@ export async function filesHolding(dir: string, text: string): Promise<string[]>
   for (const name of await readdir(dir, { recursive: true })) {
     const path = join(dir, name);
     if (!(await stat(path)).isFile()) continue;
-    const contents = [await readFile(path), ...(name.endsWith("views.mdb") ? await inflatedViews(path) : [])];
+    const contents = [await readFile(path), ...(/views[^/]*\.mdb$/.test(name) ? await inflatedViews(path) : [])];
     if (contents.some((content) => content.includes(text))) names.push(name);
   }
   return names.sort();
