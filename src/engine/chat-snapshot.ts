@@ -55,14 +55,10 @@ export function infoOf({ stream, version, setup, messages, openGeneration }: Cha
   };
 }
 
-export async function lastMessages(state: ChatState, last = Number.POSITIVE_INFINITY): Promise<Message[]> {
-  return (await state.messages.newest(last)).reverse();
-}
-
-export async function snapshotOf(state: ChatState, last?: number): Promise<ChatSnapshot> {
+export async function snapshotOf(state: ChatState, messages: Message[]): Promise<ChatSnapshot> {
   return {
     ...infoOf(state),
-    messages: await lastMessages(state, last),
+    messages,
     store: plainValues(await state.store()),
     search: await searchStateOf(state),
   };

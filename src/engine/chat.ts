@@ -99,7 +99,7 @@ export class Chat {
     return this.#runtime.call(async () => {
       const { version, ...page } = parseArgument(momentSchema, moment, "moment");
       const state = await this.#inTurn(() => stateAt(this.#runtime, this.#stream, version));
-      return { ...(await snapshotOf(state, 0)), messages: await messagePage(state, page) };
+      return snapshotOf(state, await messagePage(state, page));
     });
   }
 

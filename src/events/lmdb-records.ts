@@ -16,6 +16,10 @@ export interface Staged {
 const baseLifetime = 256;
 const longestSharedRead = 64;
 
+function chunkOf(version: number): number {
+  return Math.floor((version - 1) / positionsPerChunk);
+}
+
 /** Finds, reads and writes the records of a stream's events. */
 export class LmdbRecords {
   readonly #tables: LogTables;
@@ -31,7 +35,7 @@ export class LmdbRecords {
   read(stream: string, versions: readonly number[]): RecordedEvent[] {
     let [chunkNumber, chunk] = [Number.NaN, [] as number[]];
     return versions.map((version) => {
-      const wanted = Math.floor((version - 1) / positionsPerChunk);
+      const wanted = chunkOf(version);
       const decode = () => {
         if (wanted !== chunkNumber) [chunkNumber, chunk] = [wanted, this.#chunk(stream, wanted)];
         return eventOf(this.#fields(stream, version, chunk), this.#base);
@@ -49,12 +53,11 @@ export class LmdbRecords {
     const [version, baseVersion] = head;
     const isStart = event.type === "generation.started";
     const abridged = isStart && baseVersion > 0 && version - baseVersion < baseLifetime;
-    const staged = records[baseVersion - (version - records.length) - 1];
-    const base = !abridged
-      ? undefined
-      : staged
-        ? fieldsOf(staged, stream, baseVersion)
-        : this.#base(stream, baseVersion);
+    let base: ReturnType<BaseReader> | undefined;
+    if (abridged) {
+      const staged = records[baseVersion - (version - records.length) - 1];
+      base = staged ? fieldsOf(staged, stream, baseVersion) : this.#base(stream, baseVersion);
+    }
     records.push(encodeEvent(stream, ++head[0], time, event, base));
     if (isStart && base?.[4] !== schemaVersionOf(event.type)) head[1] = head[0];
   }
@@ -67,7 +70,7 @@ export class LmdbRecords {
     for (const [index, record] of records.entries()) {
       events.putSync(feedEnd + index + 1, record, { append: true });
       if (open.push(feedEnd + index + 1) < positionsPerChunk) continue;
-      positions.putSync([stream, (version - records.length + index + 1) / positionsPerChunk - 1], open);
+      positions.putSync([stream, chunkOf(version - records.length + index + 1)], open);
       open = [];
     }
     heads.putSync(stream, [version, baseVersion, open]);
@@ -92,13 +95,11 @@ export class LmdbRecords {
   }
 
   readonly #base: BaseReader = (stream, version) =>
-    this.#bases.get(`${stream}@${version}`, () =>
-      this.#fields(stream, version, this.#chunk(stream, Math.floor((version - 1) / positionsPerChunk))),
-    );
+    this.#bases.get(`${stream}@${version}`, () => this.#fields(stream, version, this.#chunk(stream, chunkOf(version))));
 
   #chunk(stream: string, number: number): number[] {
     const [version = 0, , open = []] = this.#tables.heads.get(stream) ?? [];
-    if (number === Math.floor(version / positionsPerChunk)) return open;
+    if (number === chunkOf(version + 1)) return open;
     return this.#tables.positions.get([stream, number]) ?? [];
   }
 

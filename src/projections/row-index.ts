@@ -1,3 +1,5 @@
+import { fnv1a } from "../domain/fnv1a.js";
+
 /*
  * Finds the checkpoint that last changed a row, with no database entry for each row. Checkpoints are numbered from 1.
  * As in a Fenwick tree, the index saved with number n covers the last `span(n)` of them, so any n is covered by a few.
@@ -11,11 +13,8 @@ export function span(number: number): number {
   return number & -number;
 }
 
-/** FNV-1a. It is part of the stored format. */
 export function addressHash(address: string): number {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < address.length; index++) hash = Math.imul(hash ^ address.charCodeAt(index), 0x01000193);
-  return hash >>> 0;
+  return fnv1a(address) >>> 0;
 }
 
 export function buildIndex(

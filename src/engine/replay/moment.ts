@@ -39,7 +39,7 @@ export async function momentOf(
   const ids = middle === undefined ? [] : [...walk("previous").reverse(), middle, ...walk("next")];
   const window: Message[] = await Promise.all(ids.map((id) => state.message(id)));
   const edges = { hasEarlier: ids[0] !== first, hasLater: ids.at(-1) !== last };
-  return { ...(await snapshotOf(state, 0)), messages: window, latestVersion, ...edges };
+  return { ...(await snapshotOf(state, window)), latestVersion, ...edges };
 }
 
 /** A chat that shares this one's events up to `version`. */

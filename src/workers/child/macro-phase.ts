@@ -1,4 +1,5 @@
 import { messageOf } from "../../domain/errors.js";
+import { fnv1a } from "../../domain/fnv1a.js";
 import type { MacroLimits } from "../../domain/macro-limits.js";
 import type { MacroItem } from "../../domain/script-runner.js";
 import { type CompiledItem, compileItem } from "../compiler/compiled-item.js";
@@ -109,10 +110,4 @@ export class MacroPhase {
       message: `The macro needed more than ${this.#limits.heapMb} MB of memory. Keep less.`,
     };
   }
-}
-
-function fnv1a(text: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  return hash;
 }
