@@ -1,5 +1,4 @@
 import { getHeapStatistics } from "node:v8";
-import { currentWork } from "./work-context.js";
 
 /** An entry's own object, and its places in the map of its cache and the set of its stream. */
 const entryBytes = 200;
@@ -83,10 +82,10 @@ export class Cache<Key, Value> {
   }
 
   /**
-   * The entry goes when `stream` is erased. That is by default the stream of the `workingFor` under way; outside of
-   * one, the entry goes with any erasure. `parts` are the objects in the value that `addWeight` may be called with.
+   * The entry goes when `stream` is erased, or without one, with any erasure. `parts` are the objects in the value
+   * that `addWeight` may be called with.
    */
-  set(key: Key, value: Value, stream = currentWork()?.id ?? anyStream, parts: readonly object[] = []): void {
+  set(key: Key, value: Value, stream = anyStream, parts: readonly object[] = []): void {
     this.delete(key);
     const entry = new Entry(this.#entries, key, value, stream);
     this.#entries.set(key, entry);

@@ -1,3 +1,5 @@
+import { keepingOwner } from "./current-owner.js";
+
 interface Line {
   running: number;
   waiting: (() => void)[];
@@ -21,7 +23,7 @@ export class OwnerLines {
     const line = this.#lines.get(owner) ?? { running: 0, waiting: [] };
     this.#lines.set(owner, line);
     if (line.running < this.#mostRunning) line.running++;
-    else await new Promise<void>((start) => line.waiting.push(start));
+    else await keepingOwner(new Promise<void>((start) => line.waiting.push(start)));
     return () => {
       const next = line.waiting.shift();
       if (next) next();

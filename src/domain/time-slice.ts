@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import { currentWork } from "./work-context.js";
+import { currentOwner, workFor } from "./current-owner.js";
 
 /** All work that pauses shares this much of each round of the event loop, however many jobs there are. A turn takes a dozen rounds, and waits this long in each. */
 const sliceMs = 1;
@@ -24,16 +24,16 @@ function resumeNext(): void {
   const resume = line.shift();
   lines.delete(owner);
   if (line.length > 0) lines.set(owner, line);
+  workFor(owner);
   resume?.();
 }
 
 /** Awaited between the steps of work that can be long. It gives a promise only when others must have their turn. */
-export function pause(owner?: string): Promise<void> | undefined {
+export function pause(owner = currentOwner()): Promise<void> | undefined {
   if (sliceStart === undefined) startSlice();
   if (!isSpent()) return undefined;
-  const key = owner ?? currentWork()?.owner ?? "";
-  const line = lines.get(key) ?? [];
-  lines.set(key, line);
+  const line = lines.get(owner) ?? [];
+  lines.set(owner, line);
   setImmediate(resumeNext);
   return new Promise((resume) => line.push(resume));
 }

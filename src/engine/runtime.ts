@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { type Observable, Subject } from "rxjs";
 import { forgetStreams, setCacheBudget } from "../domain/cache.js";
+import { workFor } from "../domain/current-owner.js";
 import { LorelogError } from "../domain/errors.js";
-import { workingFor } from "../domain/work-context.js";
 import type { Channel } from "../events/channel.js";
 import { LiveTail } from "../events/live-tail.js";
 import type { EventLog, Tombstone } from "../events/log.js";
@@ -157,8 +157,9 @@ export class Runtime implements LibraryModel {
     if (this.closing.aborted) throw new LorelogError("engine_closed", "The engine is closed. Open another.");
     this.log.beginCall?.();
     this.#calls++;
+    if (stream) workFor(stream.owner);
     try {
-      return await (stream ? workingFor(stream, work) : work());
+      return await work();
     } finally {
       if (--this.#calls === 0) this.#onIdle();
     }

@@ -1,3 +1,4 @@
+import { keepingOwner } from "../domain/current-owner.js";
 import { keyText } from "./lmdb-file.js";
 import type { LmdbRecords, Staged } from "./lmdb-records.js";
 import { aliasKeys, formatVersion, type LogTables } from "./lmdb-tables.js";
@@ -33,7 +34,7 @@ export class LmdbAppender {
     const append: Append = { writes, time, encoded: isLarge ? await this.#encode(writes, time) : undefined };
     this.#next ??= this.#group();
     this.#next.appends.push(append);
-    await this.#next.committed;
+    await keepingOwner(this.#next.committed);
     if (append.outcome && "version" in append.outcome) return append.outcome.version;
     throw append.outcome?.error;
   }

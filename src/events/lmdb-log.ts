@@ -39,8 +39,8 @@ export class LmdbLog implements EventLog {
   readonly #tables: LogTables;
   readonly #records: LmdbRecords;
   readonly #appender: LmdbAppender;
-  /** Owners' own streams in the snapshot that is being read. Every command asks for two. */
-  readonly #ownerStreams = new Map<string, Stream[]>();
+  /** The names that were looked up in the snapshot that is being read. Every command asks for the same few. */
+  readonly #named = new Map<string, Stream[]>();
   /** `due`: a call has begun. `held`: its reads share a snapshot. Otherwise each read takes its own. */
   #snapshot: "due" | "held" | undefined;
 
@@ -127,10 +127,10 @@ export class LmdbLog implements EventLog {
   async streams(query: StreamQuery): Promise<Stream[]> {
     this.#fresh();
     const { kind, owner, alias } = query;
-    if (kind !== "owner" || owner === undefined || owner !== alias || query.after || query.limit === 0)
-      return this.#find(query);
-    const found = this.#ownerStreams.get(owner) ?? this.#find(query);
-    this.#ownerStreams.set(owner, found);
+    if (owner === undefined || alias === undefined || query.after || query.limit === 0) return this.#find(query);
+    const name = `${kind}\n${owner.length}\n${owner}${alias}`;
+    const found = this.#named.get(name) ?? this.#find(query);
+    this.#named.set(name, found);
     return [...found];
   }
 
@@ -233,7 +233,7 @@ export class LmdbLog implements EventLog {
     if (this.#snapshot) this.#snapshot = "held";
     const { meta } = this.#file.refresh();
     if ((meta.get("position") ?? 0) < this.#appender.acknowledged) this.#file.recover();
-    if (this.#ownerStreams.size > 0) this.#ownerStreams.clear();
+    if (this.#named.size > 0) this.#named.clear();
     return this.#tables;
   }
 }

@@ -147,11 +147,15 @@ export function versionsFrom(from: number, to: number): number[] {
   return versions;
 }
 
+export function nextPage(log: Pager, stream: string, from: number, to: number, types?: ReadonlySet<string>) {
+  return log.page(stream, versionsFrom(from, Math.min(to, from + pageSize - 1)), types);
+}
+
 /** Reads a long run of a stream in bounded pieces, and lets others work between them. */
 export async function* readPages(log: Pager, stream: string, from: number, to: number, types?: ReadonlySet<string>) {
   for (let start = from; start <= to; ) {
     if (start > from) await pause();
-    const page = await log.page(stream, versionsFrom(start, Math.min(to, start + pageSize - 1)), types);
+    const page = await nextPage(log, stream, start, to, types);
     start += page.length;
     yield page;
   }

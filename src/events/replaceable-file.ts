@@ -1,6 +1,7 @@
 import { close, existsSync, fstatSync, openSync, renameSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Database, Key, RootDatabase } from "lmdb";
+import { keepingOwner } from "../domain/current-owner.js";
 import { LorelogError } from "../domain/errors.js";
 import { checkLmdbFile } from "./lmdb-check.js";
 import { commit, commitSync, openLmdbFile, storageFailure, syncFolder, withPrefix } from "./lmdb-file.js";
@@ -73,7 +74,7 @@ export class ReplaceableFile<Tables extends object> {
       const handle = this.#handle;
       const committing = commit(handle.root, () => this.#write(handle, write));
       handle.commits.add(committing);
-      const outcome = await committing.finally(() => handle.commits.delete(committing));
+      const outcome = await keepingOwner(committing).finally(() => handle.commits.delete(committing));
       if (outcome !== replaced) return outcome;
       if (handle === this.#handle) this.#reopen();
     }

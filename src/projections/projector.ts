@@ -2,7 +2,7 @@ import { Cache } from "../domain/cache.js";
 import { countUse } from "../domain/cache-use.js";
 import { hasCode } from "../domain/errors.js";
 import { pause } from "../domain/time-slice.js";
-import { type EventLog, type FeedEntry, isErased, readPages } from "../events/log.js";
+import { type EventLog, type FeedEntry, isErased, nextPage } from "../events/log.js";
 import type { Projection } from "./projection.js";
 import { Checkpoint, Fold, RowSource, View } from "./view.js";
 import type { ViewStore } from "./view-store.js";
@@ -78,7 +78,9 @@ export class Projector {
 
   async #advance(stream: string, start: View, version: number): Promise<View> {
     let view = start;
-    for await (const page of readPages(this.#log, stream, start.version + 1, version, this.#types)) {
+    while (view.version < version) {
+      if (view !== start) await pause();
+      const page = await nextPage(this.#log, stream, view.version + 1, version, this.#types);
       const fold = new Fold(view);
       for (let start = 0; start < page.length; start += eventsPerStep) {
         if (start > 0) await pause();

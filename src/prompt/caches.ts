@@ -1,5 +1,6 @@
 import { Cache } from "../domain/cache.js";
 import { textBytes } from "../domain/weight.js";
+import type { Pacer } from "./pacer.js";
 
 const resultsPerText = 32;
 /** The pair that holds a result and what was done to get it. */
@@ -27,9 +28,13 @@ export class ResultCache<Value> {
     return this.#byText.get(text)?.find((result) => result[0] === how)?.[1];
   }
 
-  set(text: string, how: string | number, value: Value): Value {
+  set(text: string, how: string | number, value: Value, { stream }: Pacer): Value {
     const bytes = resultBytes + textBytes(String(how)) + this.#weigh(value);
-    this.#byText.set(text, [[how, value, bytes], ...(this.#byText.get(text) ?? []).slice(0, resultsPerText)]);
+    this.#byText.set(
+      text,
+      [[how, value, bytes], ...(this.#byText.get(text) ?? []).slice(0, resultsPerText)],
+      stream?.id,
+    );
     return value;
   }
 }
@@ -39,11 +44,18 @@ interface Lookup<Key, Value> {
   set(key: Key, value: NoInfer<Value>): unknown;
 }
 
-export function cached<Key, Value>(cache: Lookup<Key, Value>, key: Key, make: (key: Key) => NoInfer<Value>): Value {
+/** An entry of a `Cache` is erased with the stream of the `job` that made it, or without one, with any. */
+export function cached<Key, Value>(
+  cache: Lookup<Key, Value>,
+  key: Key,
+  make: (key: Key) => NoInfer<Value>,
+  job?: Pacer,
+): Value {
   let value = cache.get(key);
   if (value === undefined) {
     value = make(key);
-    cache.set(key, value);
+    if (job && cache instanceof Cache) cache.set(key, value, job.stream?.id);
+    else cache.set(key, value);
   }
   return value;
 }

@@ -6,6 +6,7 @@ import type { Message } from "../domain/message.js";
 import type { Persona } from "../domain/persona.js";
 import type { RegexScript } from "../domain/regex-script.js";
 import type { MemoryInput } from "./memory/input.js";
+import type { WorkedStream } from "./pacer.js";
 import type { Plan } from "./plan.js";
 
 /** A chat's stored messages, hidden ones included, read from the end so that its length costs nothing. */
@@ -34,6 +35,7 @@ export interface Member {
  * message keeps its identity while it is unchanged, so work can be cached by identity.
  */
 export interface PromptInput {
+  readonly stream?: WorkedStream;
   readonly chatId: string;
   /** The same for the whole life of a chat and its forks; `{{pick}}` draws from it. */
   readonly chatSeed: number;

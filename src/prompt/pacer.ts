@@ -13,6 +13,12 @@ export function allowLongSteps(): void {
   sharesEventLoop = false;
 }
 
+/** The stream that a job works on. What the job caches is erased with it, and the job waits in its owner's line. */
+export interface WorkedStream {
+  readonly id: string;
+  readonly owner: string;
+}
+
 /** Thrown before a step that would hold up the event loop. The whole job then starts again in the build thread. */
 export class StepTooLong extends Error {}
 
@@ -21,13 +27,18 @@ export class StepTooLong extends Error {}
  * charged before it is done. Charges are estimates from sizes, so a busy machine sends no job to the thread.
  */
 export class Pacer {
+  readonly stream: WorkedStream | undefined;
   #step = 0;
+
+  constructor(stream?: WorkedStream) {
+    this.stream = stream;
+  }
 
   /** Ends a step. Returns a promise only when the job has to wait for its next slice. */
   pause(): Promise<void> | undefined {
     if (!sharesEventLoop) return undefined;
     this.#step = 0;
-    return pause();
+    return pause(this.stream?.owner);
   }
 
   charge(microseconds: number): void {

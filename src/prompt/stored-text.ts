@@ -82,7 +82,7 @@ async function prepareGreeting(input: PromptInput, item: Item, tools: ScriptTool
 export async function prepareGreetings(input: PromptInput, tools: ScriptTools): Promise<Prepared[]> {
   const items = input.speaker ? greetingItems(input.speaker) : [];
   const greetings: Prepared[] = [];
-  const pacer = new Pacer();
+  const pacer = new Pacer(input.stream);
   for (const item of items[0]?.text ? items : items.slice(1)) {
     await pacer.pause();
     greetings.push(await prepareGreeting(input, item, tools));

@@ -76,9 +76,9 @@ export class TokenCounter {
   }
 
   /** Counts in one step, however long the text is. */
-  text(text: string): number {
+  text(text: string, job?: Pacer): number {
     const known = this.#counts.get(text);
-    return known ?? this.#remember(text, this.#tokenizer.count(text));
+    return known ?? this.#remember(text, this.#tokenizer.count(text), job);
   }
 
   /** Counts in short steps. Past `limit` it may stop, and then gives less than the whole count. */
@@ -86,7 +86,7 @@ export class TokenCounter {
     const known = this.#counts.get(text);
     if (known !== undefined) return known;
     await pacer.pause();
-    if (text.length < minSplitLength) return this.text(text);
+    if (text.length < minSplitLength) return this.text(text, pacer);
     const least = Math.ceil(text.length / (this.#tokenizer.longestToken ?? text.length));
     if (least > limit && text.length > maxStepLength) return least;
     let sum = 0;
@@ -98,7 +98,7 @@ export class TokenCounter {
       if (sum + fewest > limit) return sum + fewest;
       sum += this.#counts.get(part) ?? (await this.#countPart(part, pacer));
     }
-    this.#counts.set(text, sum);
+    this.#counts.set(text, sum, pacer.stream?.id);
     return sum;
   }
 
@@ -110,7 +110,7 @@ export class TokenCounter {
   /** As `upTo`, with what the message itself costs. */
   async message({ content, name }: PromptMessage, limit: number, pacer: Pacer): Promise<number> {
     if (!content && !name) return 0;
-    return (await this.upTo(content, limit, pacer)) + messageOverhead + (name ? this.text(name) + 1 : 0);
+    return (await this.upTo(content, limit, pacer)) + messageOverhead + (name ? this.text(name, pacer) + 1 : 0);
   }
 
   /**
@@ -130,12 +130,12 @@ export class TokenCounter {
   async #countPart(part: string, pacer: Pacer): Promise<number> {
     await pacer.pause();
     const count = part.length > maxStepLength ? await this.#tokenizer.countInWorker?.(part) : undefined;
-    return this.#remember(part, count ?? this.#tokenizer.count(part));
+    return this.#remember(part, count ?? this.#tokenizer.count(part), pacer);
   }
 
   /** The key is a copy, since a slice would keep all of the text that it was cut from alive. */
-  #remember(text: string, count: number): number {
-    this.#counts.set(structuredClone(text), count);
+  #remember(text: string, count: number, job: Pacer | undefined): number {
+    this.#counts.set(structuredClone(text), count, job?.stream?.id);
     return count;
   }
 }

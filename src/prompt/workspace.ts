@@ -40,8 +40,8 @@ export class Workspace implements Environment {
   readonly variables: Variables;
   readonly globalVariables: Variables;
   readonly dice: Dice;
-  readonly pacer = new Pacer();
-  readonly meter = new Meter(this.pacer);
+  readonly pacer: Pacer;
+  readonly meter: Meter;
   readonly macros = new PreGenMacros();
   /** Undefined unless the chat's files use EJS, the helper macros or MVU. */
   readonly extensions: Extensions | undefined;
@@ -63,6 +63,8 @@ export class Workspace implements Environment {
 
   private constructor(input: PromptInput, type: GenerationType, recent: readonly Message[]) {
     this.input = input;
+    this.pacer = new Pacer(input.stream);
+    this.meter = new Meter(this.pacer);
     this.type = type;
     // Deliberate, as in SillyTavern: a group regenerates by taking an ordinary turn.
     this.trigger = input.group && type === "regenerate" ? "normal" : type;
@@ -104,7 +106,7 @@ export class Workspace implements Environment {
     if (!this.recorder) return { ...piece, text: this.expand(piece.text, options) };
     const segments: Segment[] = [];
     const text = this.expand(piece.text, { ...options, segments });
-    const input = { text: templateOf(piece.text).source, lineage: { parts: [piece] } };
+    const input = { text: templateOf(piece.text, this.pacer).source, lineage: { parts: [piece] } };
     return { ...piece, text, lineage: { input, segments } };
   }
 
@@ -257,12 +259,12 @@ export class Workspace implements Environment {
   /** The item's working text, and what turns its blocks or tags into tokens. */
   #outline(item: Item, expand: (placeholder: string) => string): { text: string; block?: (index: number) => string } {
     const runs = item.scripts && this.input.settings.scripts;
-    const template = runs && item.ejs && templateOutlineOf(item.text);
+    const template = runs && item.ejs && templateOutlineOf(item.text, this.pacer);
     if (template) {
       if (template.unclosed !== undefined) this.fail(unclosedFailure(item, template.unclosed));
       return { text: template.text, block: this.templates.register(item, template, expand) };
     }
-    const outline = runs && !item.ejs && outlineOf(item.text);
+    const outline = runs && !item.ejs && outlineOf(item.text, this.pacer);
     if (!outline) return { text: toWorkingText(item.text) };
     return { text: outline.text, block: this.macros.register(item, outline, expand) };
   }

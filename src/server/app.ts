@@ -6,7 +6,7 @@ import fastify, { type FastifyBaseLogger, LogController } from "fastify";
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { LRUCache } from "lru-cache";
 import type { OwnerView } from "../index.js";
-import { pause } from "../slicing.js";
+import { pause, workFor } from "../slicing.js";
 import type { Admission } from "./admission.js";
 import type { Api, RouteAccess, Service } from "./api.js";
 import { checkScopedBody, checkScopedRoute } from "./chat-scope.js";
@@ -115,6 +115,13 @@ function admit(api: Api, admission: Admission): void {
   api.addHook("preValidation", (request, _, done) => {
     checkScopedBody(request);
     done();
+  });
+  api.addHook("onRoute", (route) => {
+    const { handler } = route;
+    route.handler = function (request, reply) {
+      workFor(request.caller?.owner ?? "");
+      return handler.call(this, request, reply);
+    };
   });
 }
 

@@ -71,9 +71,9 @@ export class Run {
     this.#wake();
   }
 
-  /** Wakes the readers on the next tick of the event loop, so that deltas which came together go out as one. */
+  /** Wakes the readers when the promises that are due have run, so that deltas which came together go out as one. */
   #wake(): void {
-    for (const wake of this.#waiting.splice(0)) setImmediate(wake);
+    for (const wake of this.#waiting.splice(0)) process.nextTick(wake);
   }
 
   #change(): Promise<void> {

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { z } from "zod";
+import { keepingOwner } from "../domain/current-owner.js";
 import { LorelogError } from "../domain/errors.js";
 import { type MacroLimits, macroLimitsSchema } from "../domain/macro-limits.js";
 import type { ScriptRunner } from "../domain/script-runner.js";
@@ -53,9 +54,9 @@ export class Sandbox {
 
   /** The queue is fair between owners, and what one owner's scripts do is held against that owner alone. */
   forOwner(owner: string): ScriptRunner {
-    const counted = <T>(outcome: T): T => {
+    const counted = <T>(outcome: Promise<T>) => {
       this.#tasks++;
-      return outcome;
+      return keepingOwner(outcome);
     };
     return {
       runMacros: (task) => counted(this.#macros.run(owner, task)),

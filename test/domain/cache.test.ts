@@ -1,7 +1,5 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { addWeight, Cache, cacheMemory, forgetStreams, setCacheBudget } from "../../src/domain/cache.js";
-import { workingFor } from "../../src/domain/work-context.js";
 
 const { maxBytes } = cacheMemory();
 const sized = () => new Cache<string, { bytes: number }>(({ bytes }) => bytes);
@@ -42,17 +40,11 @@ test("what grows in or beside a value counts, until the value goes", () => {
   expect(cacheMemory().bytes).toBe(0);
 });
 
-test("erasing a stream drops what was cached for it or for no stream, and keeps the others' entries", async () => {
+test("erasing a stream drops what was cached for it or for no stream, and keeps the others' entries", () => {
   const cache = sized();
-  const fill = async (key: string) => {
-    await nextTurn();
-    cache.set(key, { bytes: 1 });
-  };
-  await Promise.all([
-    workingFor({ id: "gone", owner: "ann" }, () => fill("a")),
-    workingFor({ id: "kept", owner: "ann" }, () => fill("b")),
-    fill("c"),
-  ]);
+  cache.set("a", { bytes: 1 }, "gone");
+  cache.set("b", { bytes: 1 }, "kept");
+  cache.set("c", { bytes: 1 });
   forgetStreams(["gone"]);
   expect(held(cache, "a", "b", "c")).toEqual(["b"]);
 });

@@ -1,5 +1,5 @@
 import { merge, type Observable } from "rxjs";
-import { workingFor } from "../../domain/work-context.js";
+import { workFor } from "../../domain/current-owner.js";
 import type { NewEvent } from "../../events/catalogue.js";
 import { aliasTaken } from "../../events/log.js";
 import type { Stream } from "../../events/stream.js";
@@ -82,7 +82,8 @@ export function decisionContext(runtime: Runtime, owner: string): DecisionContex
 
 async function decideInContext<D extends ChatDecision>(runtime: Runtime, state: ChatState, decide: Decide<D>) {
   const context = decisionContext(runtime, state.stream.owner);
-  const decision = await restricting(state, async () => workingFor(state.stream, () => decide(state, context)));
+  workFor(state.stream.owner);
+  const decision = await restricting(state, () => decide(state, context));
   const { globalWrites: writes = [] } = decision;
   const ownerEvents: NewEvent[] = writes.length > 0 ? [{ type: "store.written", data: { writes } }] : [];
   return { ...decision, ownerEvents, ownerVersion: context.limit.ownerVersion };

@@ -150,6 +150,7 @@ export async function loadPromptInput(state: ChatState, bound: BoundAssets, mome
   const store = await state.store();
   return {
     ...(await loadBoundFiles(bound, speaker)),
+    stream: state.stream,
     chatId: state.stream.alias,
     chatSeed: setup.seed,
     persona: personaOf(setup, moment.userName ?? history.lastUser?.name),

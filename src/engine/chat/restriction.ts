@@ -44,10 +44,13 @@ function reworded(error: unknown, wording: Wording): unknown {
 }
 
 /** A restricted chat says so in the same commit as what it has read. It leaves nothing in the owner's global variables. */
-export async function restricting<D extends ChatDecision>(state: ChatState, decide: () => Promise<D>): Promise<D> {
-  const decision = await decide().catch((error: unknown) => {
+export async function restricting<D extends ChatDecision>(state: ChatState, decide: () => D | Promise<D>): Promise<D> {
+  let decision: D;
+  try {
+    decision = await decide();
+  } catch (error) {
     throw state.restricted ? reworded(error, ofFiles) : error;
-  });
+  }
   if (!state.restricted) return decision;
   const keepers = state.newKeepers;
   const noted: NewEvent[] = keepers.length > 0 ? [{ type: "chat.restricted", data: { keepers } }] : [];

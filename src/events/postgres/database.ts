@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { keepingOwner } from "../../domain/current-owner.js";
 import { LorelogError, messageOf } from "../../domain/errors.js";
 
 /** A statement with a `name` is prepared once on each connection. */
@@ -60,10 +61,11 @@ export class Database {
     for (let attempts = 1; ; attempts++) {
       let sent = false;
       try {
-        return await this.#withClient(async (client) => {
+        const asking = this.#withClient(async (client) => {
           sent = true;
           return (await client.query(query)).rows as Row[];
         });
+        return await keepingOwner(asking);
       } catch (error) {
         const code = error instanceof pg.DatabaseError ? (error.code ?? "") : undefined;
         if (code?.startsWith("LL")) throw error;

@@ -51,15 +51,19 @@ export function readAnswer(emit: Emit): Reader {
     if (usage) emit({ type: "receipt", model, usage: usageOf(usage), cost: costOf(usage) });
     else if (model && !named) emit({ type: "receipt", model });
     named ||= Boolean(model);
-    const { role: _, content, tool_calls, refusal: refused, ...others }: Delta = choices?.[0]?.delta ?? {};
-    const thought = others.reasoning_content || others.reasoning;
+    const delta: Delta = choices?.[0]?.delta ?? {};
+    const { content, tool_calls, refusal: refused } = delta;
+    const thought = delta.reasoning_content || delta.reasoning;
     if (typeof thought === "string" && thought) emit({ type: "think", text: thought });
     inParts ||= Array.isArray(content);
     for (const block of blocksIn(content, "text")) {
       appendBlock(said, block);
       emit(block);
     }
-    addFields(turn.fields, others);
+    if (hasOtherFields(delta)) {
+      const { role: _, content: _content, tool_calls: _calls, refusal: _refusal, ...others } = delta;
+      addFields(turn.fields, others);
+    }
     for (const piece of tool_calls ?? []) calls.add(piece);
     refusal += refused ?? "";
     finish = choices?.[0]?.finish_reason || finish;
@@ -72,6 +76,12 @@ export function readAnswer(emit: Emit): Reader {
     emit({ type: "finish", reason: finishReasons.get(finish) ?? "stop", providerState: turn });
   };
   return { take, finished: () => Boolean(finish), end };
+}
+
+/** Nearly every delta holds text alone, and copying each would cost half as much as parsing it. */
+function hasOtherFields(delta: Delta): boolean {
+  for (const name in delta) if (name !== "content") return true;
+  return false;
 }
 
 function blocksIn(content: Content | null | undefined, type: Block["type"]): Block[] {

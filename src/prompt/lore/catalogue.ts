@@ -96,7 +96,8 @@ export class Catalogue {
         bytes += index.bytes + book.entries.length * candidateBytes;
       }
     }
-    return cached(catalogues, key, () => ({ bytes, catalogue: new Catalogue().#fill(indexed, pacer) })).catalogue;
+    const make = () => ({ bytes, catalogue: new Catalogue().#fill(indexed, pacer) });
+    return cached(catalogues, key, make, pacer).catalogue;
   }
 
   get size(): number {

@@ -105,7 +105,7 @@ export class KeyIndex {
       await pacer.pause();
       this.#walk(folded, from, offsets);
     }
-    return searches.set(text, this.#identity, offsets);
+    return searches.set(text, this.#identity, offsets, pacer);
   }
 
   async #addEntry(entry: LoreEntry, position: number, literal: boolean, pacer: Pacer): Promise<void> {

@@ -35,11 +35,13 @@ export function literalKey(text: string): Key {
 
 export function keyOf(text: string, pacer: Pacer): Key {
   pacer.charge(text.startsWith("/") ? parsingCost(text) : text.length / 50);
-  return cached(keys, text, () => {
-    const pattern = keyPattern(text);
-    if (!pattern || syntaxErrorOf(pattern)) return literalKey(text);
-    return { text, lowerCase: text.toLowerCase(), pattern, searchTerms: requiredTexts(pattern)?.map(fold) };
-  });
+  return cached(keys, text, readKey, pacer);
+}
+
+function readKey(text: string): Key {
+  const pattern = keyPattern(text);
+  if (!pattern || syntaxErrorOf(pattern)) return literalKey(text);
+  return { text, lowerCase: text.toLowerCase(), pattern, searchTerms: requiredTexts(pattern)?.map(fold) };
 }
 
 /** Deliberate, as in SillyTavern: only ASCII makes a word, so a CJK key matches anywhere in CJK text. */

@@ -3,6 +3,7 @@ import type { SourceRange } from "../../domain/script-runner.js";
 import { helperMacroName } from "../../domain/scripting.js";
 import { textBytes } from "../../domain/weight.js";
 import { cached, textCache } from "../caches.js";
+import type { Pacer } from "../pacer.js";
 import { takes } from "../placeholders/definition.js";
 import { outermost, scanTags, type Tag } from "../placeholders/tags.js";
 import { Template } from "../placeholders/template.js";
@@ -106,6 +107,6 @@ function readOutline(source: string): Outline {
 }
 
 /** Undefined for a text without `<%`. */
-export function outlineOf(source: string): Outline | undefined {
-  return source.includes("<%") ? cached(outlines, source, readOutline) : undefined;
+export function outlineOf(source: string, job?: Pacer): Outline | undefined {
+  return source.includes("<%") ? cached(outlines, source, readOutline, job) : undefined;
 }

@@ -57,7 +57,7 @@ export class Expansion implements Pass {
   }
 
   run(): string {
-    return endPass(this.#render(templateOf(this.source), this.options.segments));
+    return endPass(this.#render(templateOf(this.source, this.environment.pacer), this.options.segments));
   }
 
   borrow(derived: Derived | undefined): string {

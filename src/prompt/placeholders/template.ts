@@ -2,6 +2,7 @@ import { LorelogError } from "../../domain/errors.js";
 import type { SourceRange } from "../../domain/script-runner.js";
 import { textBytes } from "../../domain/weight.js";
 import { cached, textCache } from "../caches.js";
+import type { Pacer } from "../pacer.js";
 import { leavesTagOpen } from "../sealed-text.js";
 import { type Definition, takes } from "./definition.js";
 import { buildAllowance, maxNesting } from "./meter.js";
@@ -160,6 +161,6 @@ function modernise(text: string): string {
     .replace(oldTimeOffset, "{{time::$1}}");
 }
 
-export function templateOf(text: string): Template {
-  return cached(templates, text, () => new Template(modernise(text)));
+export function templateOf(text: string, job?: Pacer): Template {
+  return cached(templates, text, () => new Template(modernise(text)), job);
 }

@@ -152,7 +152,7 @@ export class Chains {
         return !error;
       });
     const joined = [this.#workspace.input.settings.messageMacros, ...links.map((link) => link.key)].join();
-    const key = cached(chainKeys, joined, () => joined);
+    const key = cached(chainKeys, joined, () => joined, this.#workspace.pacer);
     return { key, links, expands: links.some(({ expands }) => expands) };
   }
 }

@@ -136,7 +136,7 @@ export class Rewriter {
     for (const [index, rewrite] of batch.entries()) {
       const result = rewrites[index] ?? rewrite.text;
       rewrite.repeatable = this.#isWhole(rewrite.chain);
-      if (rewrite.repeatable) results.set(rewrite.text, rewrite.chain.key, result);
+      if (rewrite.repeatable) results.set(rewrite.text, rewrite.chain.key, result, this.#workspace.pacer);
       rewrite.text = result;
     }
   }
@@ -169,7 +169,7 @@ export class Rewriter {
     const link = links[tested ? (tested.tests[0]?.indexOf(true) ?? -1) : 0];
     const searched = link && (await this.run({ searches: [{ text, pattern: patternOf(link) }] }));
     const hit = { link: link ? chain.links.indexOf(link, from) : -1, matches: searched?.searches[0] ?? [] };
-    if (this.#isWhole(chain)) hits.set(text, key, hit);
+    if (this.#isWhole(chain)) hits.set(text, key, hit, this.#workspace.pacer);
     return hit;
   }
 

@@ -73,7 +73,7 @@ export class ScriptedBuild {
         standings.set(entry, force ? "forced" : "enabled");
     }
     for (const { entry } of withheld) standings.set(entry, "off");
-    return withStandings(workspace.input, standings);
+    return withStandings(workspace, standings);
   }
 
   /** Renders each outgoing message, so that the budget counts what is sent. */

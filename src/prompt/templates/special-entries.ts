@@ -5,6 +5,7 @@ import { textBytes } from "../../domain/weight.js";
 import { cached, identityOf } from "../caches.js";
 import type { PromptInput } from "../input.js";
 import type { Candidate, Catalogue } from "../lore/catalogue.js";
+import type { Workspace } from "../workspace.js";
 
 /** The entries of EJS books that have work to do before the lore scan, each list by rising order. */
 export interface SpecialEntries {
@@ -55,14 +56,14 @@ export function specialEntriesOf(catalogue: Catalogue): SpecialEntries {
 }
 
 /** The input with its books as templates have left them. A variant of a book is kept, so that its index is too. */
-export function withStandings(input: PromptInput, standings: ReadonlyMap<LoreEntry, Standing>): PromptInput {
+export function withStandings({ input, pacer }: Workspace, standings: ReadonlyMap<LoreEntry, Standing>): PromptInput {
   if (standings.size === 0) return input;
   const variantOf = (book: Lorebook): Lorebook => {
     const changes = book.entries.flatMap((entry, index) =>
       standings.has(entry) ? `${index}${standings.get(entry)}` : [],
     );
     if (changes.length === 0) return book;
-    return cached(variants, `${identityOf(book)} ${changes}`, () => ({
+    const make = () => ({
       ...book,
       entries: book.entries.map((entry) => {
         const standing = standings.get(entry);
@@ -70,7 +71,8 @@ export function withStandings(input: PromptInput, standings: ReadonlyMap<LoreEnt
           return { ...entry, enabled: true, forced: "on" as const, probability: undefined, delay: 0 };
         return standing ? { ...entry, enabled: standing === "enabled" } : entry;
       }),
-    }));
+    });
+    return cached(variants, `${identityOf(book)} ${changes}`, make, pacer);
   };
   const { chat, persona, character, global, web } = input.books;
   const books = {

@@ -2,6 +2,7 @@ import type { SourceRange } from "../../domain/script-runner.js";
 import { textBytes } from "../../domain/weight.js";
 import { cached, textCache } from "../caches.js";
 import { type CodeRange, placeholdersIn } from "../macros/blocks.js";
+import type { Pacer } from "../pacer.js";
 import { escapeMark, toWorkingText } from "../sealed-text.js";
 
 /** One EJS tag. The range is its code, which is empty for a comment and for the marks at the ends of an item. */
@@ -81,6 +82,6 @@ function readOutline(source: string): TemplateOutline {
 }
 
 /** Undefined for a text without EJS. */
-export function templateOutlineOf(source: string): TemplateOutline | undefined {
-  return source.includes("<%") || source.includes("%%>") ? cached(outlines, source, readOutline) : undefined;
+export function templateOutlineOf(source: string, job?: Pacer): TemplateOutline | undefined {
+  return source.includes("<%") || source.includes("%%>") ? cached(outlines, source, readOutline, job) : undefined;
 }

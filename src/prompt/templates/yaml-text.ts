@@ -12,7 +12,7 @@ const deepestSplit = 8;
 
 /** The lines of a value that lies `depth` objects deep, which decides how they are indented and folded. */
 function linesOf(value: Json, json: string, depth: number, pacer: Pacer): string {
-  return cached(written, depth + json, () => {
+  const write = () => {
     pacer.charge(json.length / 2);
     let nested = value;
     for (let level = 0; level < depth; level++) nested = { a: nested };
@@ -22,7 +22,8 @@ function linesOf(value: Json, json: string, depth: number, pacer: Pacer): string
       .split("\n")
       .slice(depth)
       .join("\n");
-  });
+  };
+  return cached(written, depth + json, write, pacer);
 }
 
 function* members(object: JsonObject, depth: number, pacer: Pacer): Generator<string> {
