@@ -1,14 +1,29 @@
+import { chargeOwner } from "./owner-load.js";
+
 /*
- * Whose work is running, so that long work can wait in that owner's line. `AsyncLocalStorage` would know it always, but
- * before Node 24 it slows every promise in the process. This knows it from a call's start until the process next waits,
- * and after each wait that restores it. Calls that wake together may be taken for one owner's, so it decides only who
- * goes next, and never what anyone may see.
+ * Whose work is running, so that its time is charged to that owner. `AsyncLocalStorage` would know it always, but before
+ * Node 24 it slows every promise in the process. This knows it from a call's start until the process next waits, and
+ * after each wait that restores it. Calls that wake together may be taken for one owner's, so it decides only who goes
+ * next, and never what anyone may see.
  */
 
 let current: string | undefined;
+let since = 0;
 
-const forget = () => (current = undefined);
-const forgetAfterPromises = () => process.nextTick(forget);
+function switchTo(owner: string | undefined): void {
+  const now = performance.now();
+  if (current !== undefined) chargeOwner(current, now - since, now);
+  [current, since] = [owner, now];
+}
+
+const settled = Promise.resolve();
+
+/** Calls back when no promise is left to run, and before the event loop goes on. */
+export function afterPromises(callback: () => void): void {
+  void settled.then(() => process.nextTick(callback));
+}
+
+const forget = () => switchTo(undefined);
 
 /** It is empty for work that belongs to nobody, or whose owner is not known. */
 export function currentOwner(): string {
@@ -16,8 +31,8 @@ export function currentOwner(): string {
 }
 
 export function workFor(owner: string): void {
-  if (current === undefined) queueMicrotask(forgetAfterPromises);
-  current = owner;
+  if (current === undefined) afterPromises(forget);
+  if (current !== owner) switchTo(owner);
 }
 
 /** For a wait on the disk, a socket, a thread or a queue. */

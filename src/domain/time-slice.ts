@@ -1,40 +1,74 @@
-import { setImmediate } from "node:timers";
-import { currentOwner, workFor } from "./current-owner.js";
+import { setImmediate, setTimeout } from "node:timers";
+import { afterPromises, currentOwner, workFor } from "./current-owner.js";
+import { isHeavy, takeContestedTime } from "./owner-load.js";
 
-/** All work that pauses shares this much of each round of the event loop, however many jobs there are. A turn takes a dozen rounds, and waits this long in each. */
-const sliceMs = 1;
+/**
+ * How far into a round of the event loop work may go on, however many jobs there are. A turn takes some twenty rounds,
+ * and may wait for a heavy owner's slice in each.
+ */
+const sliceMs = { heavy: 1, light: 8 };
+/**
+ * Beside light owners, heavy ones rest after their slice: until the event loop has been idle for this part of the time
+ * that they took, or at most for so many times that time. So they get what is left over, and a fifth at least.
+ */
+const rests = { idle: 1, longest: 4, mostMs: 200 };
+
 /** The jobs that wait, by owner. Owners take turns, so many jobs of one owner delay another no more than one does. */
 const lines = new Map<string, (() => void)[]>();
 let sliceStart: number | undefined;
+let resting = false;
 
-function startSlice(): void {
-  sliceStart = performance.now();
-  setImmediate(() => (sliceStart = undefined));
+function mayRun(owner: string): boolean {
+  const now = performance.now();
+  if (sliceStart === undefined) {
+    sliceStart = now;
+    setImmediate(endSlice);
+  }
+  if (!resting && now - sliceStart < sliceMs.heavy) return true;
+  return now - sliceStart < sliceMs.light && !isHeavy(owner, now);
 }
 
-function isSpent(): boolean {
-  return sliceStart !== undefined && performance.now() - sliceStart >= sliceMs;
+function endSlice(): void {
+  sliceStart = undefined;
+  if (!resting) rest(takeContestedTime(performance.now()));
+  // A slice that nobody may use would keep the event loop from idling.
+  if (!resting || [...lines.keys()].some((owner) => !isHeavy(owner, performance.now()))) resumeNext();
 }
 
-/** One call is due for each job that waits, so that many short jobs can share a slice. */
+function rest(takenMs: number): void {
+  if (takenMs === 0) return;
+  const idleUntil = performance.nodeTiming.idleTime + takenMs * rests.idle;
+  const end = performance.now() + Math.min(takenMs * rests.longest, rests.mostMs);
+  const look = () => {
+    if (performance.nodeTiming.idleTime < idleUntil && performance.now() < end) return void setTimeout(look, 1);
+    resting = false;
+    // The job that has waited longest gets a whole slice, before another rest can begin.
+    if (sliceStart !== undefined) sliceStart = performance.now();
+    resumeNext();
+  };
+  resting = true;
+  setTimeout(look, 1);
+}
+
+/** Resumes jobs one after the other for as long as the slice lasts, so that many short ones can share it. */
 function resumeNext(): void {
-  if (isSpent()) return void setImmediate(resumeNext);
-  if (sliceStart === undefined) startSlice();
-  const [[owner, line] = ["", []]] = lines;
-  const resume = line.shift();
-  lines.delete(owner);
-  if (line.length > 0) lines.set(owner, line);
-  workFor(owner);
-  resume?.();
+  for (const [owner, line] of lines) {
+    if (!mayRun(owner)) continue;
+    const resume = line.shift() as () => void;
+    lines.delete(owner);
+    if (line.length > 0) lines.set(owner, line);
+    workFor(owner);
+    resume();
+    afterPromises(resumeNext);
+    return;
+  }
 }
 
 /** Awaited between the steps of work that can be long. It gives a promise only when others must have their turn. */
 export function pause(owner = currentOwner()): Promise<void> | undefined {
-  if (sliceStart === undefined) startSlice();
-  if (!isSpent()) return undefined;
+  if (mayRun(owner)) return undefined;
   const line = lines.get(owner) ?? [];
   lines.set(owner, line);
-  setImmediate(resumeNext);
   return new Promise((resume) => line.push(resume));
 }
 

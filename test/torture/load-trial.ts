@@ -27,7 +27,7 @@ export interface LoadOptions {
   profile?: boolean;
 }
 
-const turnEveryMs = 4000;
+const turnEveryMs = 10_000;
 const heapMb = 512;
 const targets = { blockMs: 50, p99Factor: 3 };
 /** How many calls go at once: of ten times the usual size, and of one other shape. */
