@@ -3,5 +3,6 @@
 export { workFor } from "./domain/current-owner.js";
 export { OwnerLines } from "./domain/owner-lines.js";
 export { isLarge, jsonBytes, parseInSlices, textBytesInSlices } from "./domain/sliced-json.js";
+export { sortedAfter } from "./domain/sliced-lists.js";
 export { pause } from "./domain/time-slice.js";
 export { weightOf } from "./domain/weight.js";

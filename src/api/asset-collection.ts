@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type AssetKind, type Assets, sharedOwner } from "../domain/asset.js";
 import { dialectSchema } from "../domain/scripting.js";
 import { copyInSlices } from "../domain/sliced-json.js";
-import { mapInSlices } from "../domain/time-slice.js";
+import { mapInSlices, sortByName } from "../domain/sliced-lists.js";
 import { type Visibility, visibilitySchema } from "../domain/visibility.js";
 import { type Access, actingOwner } from "../engine/access.js";
 import { fileSchema, idSchema, parseArgument } from "../engine/arguments.js";
@@ -114,7 +114,7 @@ export class AssetCollection<Kind extends AssetKind> {
       const { after, limit } = parseArgument(listOptionsSchema, options, "options");
       if (after || limit) return mapInSlices(await assetPage(this.access, this.#kind, after, limit), summaryOf);
       const all = await mapInSlices(await visibleAssets(this.access, this.#kind), summaryOf);
-      return all.sort((a, b) => a.name.localeCompare(b.name, "en"));
+      return sortByName(all);
     });
   }
 

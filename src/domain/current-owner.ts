@@ -3,7 +3,7 @@ import { chargeOwner } from "./owner-load.js";
 /*
  * Whose work is running, so that its time is charged to that owner. `AsyncLocalStorage` would know it always, but before
  * Node 24 it slows every promise in the process. This knows it from a call's start until the process next waits, and
- * after each wait that restores it. Calls that wake together may be taken for one owner's, so it decides only who goes
+ * after each wait that restores it. Calls that start together may be taken for one owner's, so it decides only who goes
  * next, and never what anyone may see.
  */
 
@@ -12,7 +12,7 @@ let since = 0;
 
 function switchTo(owner: string | undefined): void {
   const now = performance.now();
-  if (current !== undefined) chargeOwner(current, now - since, now);
+  if (current !== undefined) chargeOwner(current, now - since);
   [current, since] = [owner, now];
 }
 
@@ -23,7 +23,14 @@ export function afterPromises(callback: () => void): void {
   void settled.then(() => process.nextTick(callback));
 }
 
-const forget = () => switchTo(undefined);
+/** Work that is ready while another owner's runs, as when one commit holds the events of several. */
+const waking: [owner: string, wake: () => void][] = [];
+
+function forget(): void {
+  switchTo(undefined);
+  const next = waking.shift();
+  if (next) wakeAs(...next);
+}
 
 /** It is empty for work that belongs to nobody, or whose owner is not known. */
 export function currentOwner(): string {
@@ -35,11 +42,21 @@ export function workFor(owner: string): void {
   if (current !== owner) switchTo(owner);
 }
 
+/** Wakes an owner's work once no other owner's promises are left to run. */
+export function wakeAs(owner: string, wake: () => void): void {
+  if (current !== undefined && current !== owner) return void waking.push([owner, wake]);
+  workFor(owner);
+  wake();
+}
+
 /** For a wait on the disk, a socket, a thread or a queue. */
 export function keepingOwner<T>(wait: Promise<T>): Promise<T> {
   const owner = current;
   if (owner === undefined) return wait;
-  const restore = () => workFor(owner);
-  wait.then(restore, restore);
-  return wait;
+  return new Promise((resolve, reject) => {
+    wait.then(
+      (value) => wakeAs(owner, () => resolve(value)),
+      (error) => wakeAs(owner, () => reject(error)),
+    );
+  });
 }

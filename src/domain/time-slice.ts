@@ -1,5 +1,6 @@
+import { performance } from "node:perf_hooks";
 import { setImmediate, setTimeout } from "node:timers";
-import { afterPromises, currentOwner, workFor } from "./current-owner.js";
+import { afterPromises, currentOwner, wakeAs } from "./current-owner.js";
 import { isHeavy, takeContestedTime } from "./owner-load.js";
 
 /**
@@ -8,10 +9,10 @@ import { isHeavy, takeContestedTime } from "./owner-load.js";
  */
 const sliceMs = { heavy: 1, light: 8 };
 /**
- * Beside light owners, heavy ones rest after their slice: until the event loop has been idle for this part of the time
- * that they took, or at most for so many times that time. So they get what is left over, and a fifth at least.
+ * Beside light owners, heavy ones rest after their slice: until the event loop has been idle for as long as they took,
+ * or at most for `longest` times that. So they get half of what is left over, and a fifth of the time at least.
  */
-const rests = { idle: 1, longest: 4, mostMs: 200 };
+const rests = { longest: 4, mostTakenMs: 50 };
 
 /** The jobs that wait, by owner. Owners take turns, so many jobs of one owner delay another no more than one does. */
 const lines = new Map<string, (() => void)[]>();
@@ -24,21 +25,22 @@ function mayRun(owner: string): boolean {
     sliceStart = now;
     setImmediate(endSlice);
   }
-  if (!resting && now - sliceStart < sliceMs.heavy) return true;
-  return now - sliceStart < sliceMs.light && !isHeavy(owner, now);
+  const spent = now - sliceStart;
+  if (!resting && spent < sliceMs.heavy) return true;
+  return spent < sliceMs.light && !isHeavy(owner);
 }
 
 function endSlice(): void {
   sliceStart = undefined;
-  if (!resting) rest(takeContestedTime(performance.now()));
+  if (!resting) rest(Math.min(takeContestedTime(), rests.mostTakenMs));
   // A slice that nobody may use would keep the event loop from idling.
-  if (!resting || [...lines.keys()].some((owner) => !isHeavy(owner, performance.now()))) resumeNext();
+  if (!resting || [...lines.keys()].some((owner) => !isHeavy(owner))) resumeNext();
 }
 
 function rest(takenMs: number): void {
   if (takenMs === 0) return;
-  const idleUntil = performance.nodeTiming.idleTime + takenMs * rests.idle;
-  const end = performance.now() + Math.min(takenMs * rests.longest, rests.mostMs);
+  const idleUntil = performance.nodeTiming.idleTime + takenMs;
+  const end = performance.now() + takenMs * rests.longest;
   const look = () => {
     if (performance.nodeTiming.idleTime < idleUntil && performance.now() < end) return void setTimeout(look, 1);
     resting = false;
@@ -57,9 +59,10 @@ function resumeNext(): void {
     const resume = line.shift() as () => void;
     lines.delete(owner);
     if (line.length > 0) lines.set(owner, line);
-    workFor(owner);
-    resume();
-    afterPromises(resumeNext);
+    wakeAs(owner, () => {
+      resume();
+      afterPromises(resumeNext);
+    });
     return;
   }
 }
@@ -70,18 +73,4 @@ export function pause(owner = currentOwner()): Promise<void> | undefined {
   const line = lines.get(owner) ?? [];
   lines.set(owner, line);
   return new Promise((resume) => line.push(resume));
-}
-
-/** `Array.map` for a list that can be long. */
-export async function mapInSlices<Item, Result>(
-  items: readonly Item[],
-  map: (item: Item, index: number) => Result,
-): Promise<Result[]> {
-  const results: Result[] = [];
-  for (const item of items) {
-    results.push(map(item, results.length));
-    const turn = pause();
-    if (turn) await turn;
-  }
-  return results;
 }

@@ -1,10 +1,9 @@
 import { hasCode, LorelogError } from "../domain/errors.js";
-import { isJsonObject } from "../domain/json.js";
 import { type Receipt, type StreamWrite, versionConflict } from "../events/log.js";
 import { newStream, type Stream } from "../events/stream.js";
 import type { CommandOptions } from "./arguments.js";
 import type { Decision } from "./decision.js";
-import { digestOf } from "./digest.js";
+import { fingerprintOf } from "./digest.js";
 import { withJournal } from "./library/catalogue-journal.js";
 import { findOwnerStream } from "./read-model.js";
 import type { Runtime } from "./runtime.js";
@@ -56,7 +55,7 @@ export function runCommand<State extends Target, D extends Decision>(
   command: Command<State, D>,
 ): Promise<Outcome<D>> {
   const { subject, expectedVersion, idempotencyKey: key, journal = logJournal(runtime) } = command;
-  const receiptKey = key && `${key}\n${fingerprintOf(command.request)}`;
+  let receiptKey: string | undefined;
 
   const attempt = async (isLast: boolean): Promise<Outcome<D> | undefined> => {
     const state = await command.read();
@@ -84,6 +83,7 @@ export function runCommand<State extends Target, D extends Decision>(
   };
 
   return afterEarlierCommands(runtime, subject, async () => {
+    if (key) receiptKey = `${key}\n${await fingerprintOf(command.request)}`;
     for (let attempts = 1; ; attempts++) {
       const outcome = await runtime.log.inCommand(nameOf(subject), () => attempt(attempts === mostAttempts));
       if (outcome) return outcome;
@@ -136,13 +136,6 @@ function logJournal(runtime: Runtime): Journal {
       }
     },
   };
-}
-
-/** The order of an object's fields does not count. */
-function fingerprintOf(request: unknown): string {
-  const sorted = (_: string, value: unknown) =>
-    isJsonObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return digestOf(JSON.stringify([request], sorted)).slice(0, 16);
 }
 
 /** Ids hold no control codes, so no two subjects have one name. */

@@ -61,27 +61,37 @@ export function fieldsOf(record: Buffer, where: string, index: number): Fields {
   return JSON.parse(json.length > longestShortened ? json : expanded(json)) as Fields;
 }
 
-/** For a large record. It is copied first, as it may be lent. */
-export async function fieldsInSlices(record: Buffer, where: string, index: number): Promise<Fields> {
-  const [json, expected] = [Buffer.from(record.subarray(checksumBytes, record.length)), record.readUInt32BE()];
+/** Gives a large record anew, since what LMDB lends does not outlast a pause. */
+export type Lender = () => Buffer;
+
+/** Checks a large record, and fills `copy` with its JSON. */
+export async function checkInSlices(lend: Lender, where: string, index: number, copy?: Buffer): Promise<void> {
   let checksum = 0;
-  for (let start = 0; start < json.length; start += checksumStep) {
+  for (let start = checksumBytes; ; start += checksumStep) {
     await pause();
-    checksum = crc32(json.subarray(start, start + checksumStep), checksum);
+    const record = lend();
+    const piece = record.subarray(start, Math.min(record.length, start + checksumStep));
+    checksum = crc32(piece, checksum);
+    copy?.set(piece, start - checksumBytes);
+    if (start + checksumStep < record.length) continue;
+    if (checksum !== record.readUInt32BE()) throw damagedRecord(where, index);
+    return;
   }
-  if (checksum !== expected) throw damagedRecord(where, index);
+}
+
+export async function fieldsInSlices(lend: Lender, where: string, index: number): Promise<Fields> {
+  const json = Buffer.allocUnsafeSlow(lend().length - checksumBytes);
+  await checkInSlices(lend, where, index, json);
   return parseInSlices(json) as Promise<Fields>;
 }
 
-/** The event with empty data, unless it has one of these types. */
+/** The event with empty data, unless it has one of these types. Its record has yet to be checked. */
 export function envelopeUnless(types: ReadonlySet<string>, record: Buffer, stream: string, version: number) {
   const { type, time } = headerOf(record, version);
-  if (types.has(type)) return undefined;
-  checkedJson(record, stream, version);
-  return { stream, version, time, type, data: {} } as RecordedEvent;
+  return types.has(type) ? undefined : ({ stream, version, time, type, data: {} } as RecordedEvent);
 }
 
-function checkedJson(record: Buffer, where: string, index: number): Buffer {
+export function checkedJson(record: Buffer, where: string, index: number): Buffer {
   // LMDB lends a large buffer with a false `length`, so the end must be explicit.
   const json = record.subarray(checksumBytes, record.length);
   if (record.length <= checksumBytes || crc32(json) !== record.readUInt32BE()) throw damagedRecord(where, index);

@@ -1,11 +1,14 @@
 import { randomBytes } from "node:crypto";
+import type { Key } from "lmdb";
 import { NEVER, Subject } from "rxjs";
 import { isLarge } from "../domain/sliced-json.js";
+import { sortInSlices } from "../domain/sliced-lists.js";
+import { pause } from "../domain/time-slice.js";
 import { requireValidEvents, requireValidInSlices } from "./event-check.js";
 import { damagedRecord, headerOf } from "./event-record.js";
 import { LmdbAppender } from "./lmdb-appender.js";
 import { commit, keyText, lentValue, openLmdbFile, withPrefix } from "./lmdb-file.js";
-import { ownedIds, streamIds } from "./lmdb-names.js";
+import { keyPrefixOf, ownedIds, pageOfIds } from "./lmdb-names.js";
 import { ownersPositions } from "./lmdb-owner-feed.js";
 import { LmdbRecords } from "./lmdb-records.js";
 import { aliasKeys, auditTables, formatVersion, type LogTables, logLayout, openTables } from "./lmdb-tables.js";
@@ -27,6 +30,8 @@ import {
 import type { Presence } from "./presence.js";
 import { ReplaceableFile } from "./replaceable-file.js";
 import type { Stream } from "./stream.js";
+
+const keysPerStep = 128;
 
 /** The log of one machine. Any number of processes may have it open. */
 export class LmdbLog implements EventLog {
@@ -125,28 +130,55 @@ export class LmdbLog implements EventLog {
   }
 
   async streams(query: StreamQuery): Promise<Stream[]> {
-    this.#fresh();
-    const { kind, owner, alias } = query;
-    if (owner === undefined || alias === undefined || query.after || query.limit === 0) return this.#find(query);
+    const { aliases } = this.#fresh();
+    const { kind, owner, alias, after, limit } = query;
+    if (after !== undefined || limit !== undefined) return this.#streamsOf(pageOfIds(aliases, query));
+    if (owner === undefined || alias === undefined) return this.#allUnder(keyPrefixOf(query));
     const name = `${kind}\n${owner.length}\n${owner}${alias}`;
-    const found = this.#named.get(name) ?? this.#find(query);
+    const found = this.#named.get(name) ?? this.#streamsOf([aliases.get(keyPrefixOf(query)) ?? []].flat());
     this.#named.set(name, found);
     return [...found];
   }
 
-  #find(query: StreamQuery): Stream[] {
-    const { aliases, streams } = this.#tables;
-    return streamIds(aliases, query).flatMap((id) => streams.get(id) ?? []);
+  #streamsOf(ids: readonly string[]): Stream[] {
+    return ids.flatMap((id) => this.#tables.streams.get(id) ?? []);
   }
 
-  async inventory(owner?: string): Promise<StreamHead[]> {
-    const { streams, heads, aliases } = this.#fresh();
-    const owned = owner === undefined ? undefined : ownedIds(aliases, owner).map(({ value }) => value);
-    const found: StreamHead[] = [];
-    for (const id of owned?.sort() ?? streams.getKeys()) {
-      found.push({ stream: streams.get(id) as Stream, version: heads.get(id)?.[0] ?? 0 });
-    }
+  async #allUnder(prefix: Key[]): Promise<Stream[]> {
+    const found: Stream[] = [];
+    const range = { ...withPrefix(...prefix), limit: keysPerStep };
+    await this.#walk<Key>(
+      ({ aliases }, start) => [...aliases.getRange(start ? { ...range, start, exclusiveStart: true } : range)],
+      (id) => found.push(...this.#streamsOf([id])),
+    );
     return found;
+  }
+
+  /** What is appended while it pauses is left out, so the heads are those of one moment. */
+  async inventory(owner?: string): Promise<StreamHead[]> {
+    const end = this.#fresh().meta.get("position") ?? 0;
+    const found: StreamHead[] = [];
+    const add = (id: string) => {
+      const [stream, version] = [this.#tables.streams.get(id), this.#records.versionAt(id, end)];
+      if (stream && version !== undefined) found.push({ stream, version });
+    };
+    if (owner !== undefined) {
+      await this.#walk<Key[]>(({ aliases }, after) => ownedIds(aliases, owner, after, keysPerStep), add);
+      return sortInSlices(found, (a, b) => (a.stream.id < b.stream.id ? -1 : 1));
+    }
+    const idsAfter = ({ streams }: LogTables, start?: string) =>
+      streams.getKeys({ start, exclusiveStart: true, limit: keysPerStep }).map((id) => ({ key: id, value: id }));
+    await this.#walk<string>((tables, after) => [...idsAfter(tables, after)], add);
+    return found;
+  }
+
+  /** Visits the ids of one page of an index after another, and pauses between them. */
+  async #walk<K>(pageAfter: (tables: LogTables, key?: K) => { key: K; value: string }[], visit: (id: string) => void) {
+    for (let page = pageAfter(this.#tables); ; page = pageAfter(this.#fresh(), page.at(-1)?.key)) {
+      for (const { value } of page) visit(value);
+      if (page.length < keysPerStep) return;
+      await pause();
+    }
   }
 
   async feed(after: Cursor | undefined, limit: number): Promise<FeedEntry[]> {

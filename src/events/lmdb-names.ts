@@ -5,15 +5,14 @@ import type { StreamQuery } from "./log.js";
 
 type Aliases = LogTables["aliases"];
 
-/** The ids of the streams that a query names. A page costs one seek or two for each of its own streams. */
-export function streamIds(aliases: Aliases, { kind, owner, alias, after, limit }: StreamQuery): string[] {
-  if (after === undefined && limit === undefined) {
-    const named = [alias, owner].flatMap((part) => (part === undefined ? [] : keyText(part)));
-    const key = [kind, alias === undefined ? "owner" : "alias", ...named];
-    if (named.length < 2) return [...aliases.getRange(withPrefix(...key)).map(({ value }) => value)];
-    const id = aliases.get(key);
-    return id === undefined ? [] : [id];
-  }
+/** Where the index has the streams that a query without a page names. With both names, that is one whole key. */
+export function keyPrefixOf({ kind, owner, alias }: StreamQuery): Key[] {
+  const named = [alias, owner].flatMap((part) => (part === undefined ? [] : keyText(part)));
+  return [kind, alias === undefined ? "owner" : "alias", ...named];
+}
+
+/** The ids of a page of streams. It costs one seek or two for each of its own streams. */
+export function pageOfIds(aliases: Aliases, { kind, owner, alias, after, limit }: StreamQuery): string[] {
   const ids: string[] = [];
   const [lastOwner, lastAlias] = after ? [keyText(after.owner), keyText(after.alias)] : [];
   const byOwners = alias === undefined ? [kind, "owner"] : [kind, "alias", keyText(alias)];

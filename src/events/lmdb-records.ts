@@ -4,6 +4,8 @@ import { pause } from "../domain/time-slice.js";
 import type { NewEvent } from "./catalogue.js";
 import {
   type BaseReader,
+  checkedJson,
+  checkInSlices,
   encodeEvent,
   encodeInSlices,
   envelopeUnless,
@@ -60,15 +62,18 @@ export class LmdbRecords {
       if (bytes > pageBytes && events.length > 0) break;
       const isShared = key && record.length <= largestShared;
       const unwanted = types && !isShared && envelopeUnless(types, record, stream, version);
-      if (!unwanted && bytes > pageBytes) return this.#large(record, stream, version);
+      if (bytes > pageBytes) return this.#large(stream, version, chunk, unwanted || undefined);
+      if (unwanted) checkedJson(record, stream, version);
       const event = unwanted || eventOf(fieldsOf(record, stream, version), this.#base);
       events.push(isShared ? this.#events.get(key, () => event) : event);
     }
     return events;
   }
 
-  async #large(record: Buffer, stream: string, version: number): Promise<RecordedEvent[]> {
-    return [eventOf(await fieldsInSlices(record, stream, version), this.#base)];
+  async #large(stream: string, version: number, chunk: number[], envelope?: RecordedEvent): Promise<RecordedEvent[]> {
+    const lend = () => this.#record(stream, version, chunk);
+    if (envelope) await checkInSlices(lend, stream, version);
+    return [envelope ?? eventOf(await fieldsInSlices(lend, stream, version), this.#base)];
   }
 
   /** It writes nothing, so an event that cannot be encoded spoils no transaction. */
@@ -104,6 +109,16 @@ export class LmdbRecords {
     }
     heads.putSync(stream, [version, baseVersion, open]);
     return feedEnd + records.length;
+  }
+
+  /** The stream's version when the feed ended at `position`; undefined if it was begun later. */
+  versionAt(stream: string, position: number): number | undefined {
+    const [latest = 0] = this.#tables.heads.get(stream) ?? [];
+    for (let number = chunkOf(latest); number >= 0; number--) {
+      const index = this.#chunk(stream, number).findLastIndex((own) => own <= position);
+      if (index >= 0) return number * positionsPerChunk + index + 1;
+    }
+    return latest === 0 ? 0 : undefined;
   }
 
   remove(stream: string): void {

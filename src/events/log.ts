@@ -211,12 +211,26 @@ export function newerFormat(where: string, format: number, known: number): Lorel
 
 const streamsPerPage = 128;
 
-/** By owner, then by alias. It reads a page at a time, so a caller who stops early pays for no more. */
-export async function* eachStream(log: Pick<EventLog, "streams">, query: Omit<StreamQuery, "limit">) {
+type Listed = Omit<StreamQuery, "limit">;
+
+async function* streamPages(log: Pick<EventLog, "streams">, query: Listed) {
   for (let { after } = query; ; ) {
     const page = await log.streams({ ...query, after, limit: streamsPerPage });
-    yield* page;
+    yield page;
     if (page.length < streamsPerPage) return;
     after = page.at(-1);
+  }
+}
+
+/** By owner, then by alias. It reads a page at a time, so a caller who stops early pays for no more. */
+export async function* eachStream(log: Pick<EventLog, "streams">, query: Listed): AsyncGenerator<Stream> {
+  for await (const page of streamPages(log, query)) yield* page;
+}
+
+/** The same with each stream's version. A page of those is one round trip on PostgreSQL. */
+export async function* eachHead(log: Pick<EventLog, "streams" | "heads">, query: Listed): AsyncGenerator<StreamHead> {
+  for await (const page of streamPages(log, query)) {
+    const versions = await log.heads(page.map(({ id }) => id));
+    yield* page.map((stream, index) => ({ stream, version: versions[index] ?? 0 }));
   }
 }

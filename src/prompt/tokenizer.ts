@@ -1,5 +1,5 @@
-import type { Piscina } from "piscina";
 import { forgetStreams } from "../domain/cache.js";
+import { ThreadPool } from "../domain/thread-pool.js";
 import type { Tokenizer } from "./token-counter.js";
 
 /** The library bounds its cache of words by their number alone, so it is emptied after this much text. */
@@ -8,16 +8,10 @@ const mergeCacheCharacters = 1_000_000;
 let loaded: Promise<Tokenizer> | undefined;
 let forgetWords = () => {};
 
-let thread: Promise<Piscina<string, number>> | undefined;
-
-/** The thread ends when it has been idle for a while, and never keeps the process alive. */
-async function countInWorker(text: string): Promise<number> {
-  const filename = new URL("../../dist/prompt/count-worker.js", import.meta.url).href;
-  thread ??= import("piscina").then(
-    ({ Piscina }) => new Piscina({ filename, minThreads: 0, maxThreads: 1, idleTimeout: 5000, execArgv: [] }),
-  );
-  return (await thread).run(text);
-}
+const threads = new ThreadPool<string, number>(new URL("../../dist/prompt/count-worker.js", import.meta.url), {
+  idleTimeout: 5000,
+});
+const countInWorker = (text: string) => threads.inTurn((pool) => pool.run(text));
 
 async function load(): Promise<Tokenizer> {
   const { countTokens, clearMergeCache } = await import("gpt-tokenizer/encoding/o200k_base");

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { pause, weightOf } from "../slicing.js";
+import { pause, sortedAfter, weightOf } from "../slicing.js";
 import { Problem } from "./problem.js";
 
 export const pageQuery = z.strictObject({
@@ -46,20 +46,18 @@ export function pageFrom<Item>(
 }
 
 /** A page of a list that is in memory, in the order of a unique key. Changes between pages skip or repeat no item. */
-export function pageOf<Item>(all: readonly Item[], query: PageQuery, keyOf: (item: Item) => string): Page<Item> {
-  const after = decodeCursor(z.string(), query.cursor);
-  const rest = all
-    .map((item) => ({ item, key: keyOf(item) }))
-    .filter(({ key }) => after === undefined || key > after)
-    .sort((a, b) => (a.key < b.key ? -1 : 1))
-    .map(({ item }) => item);
-  return pageFrom(rest, query.limit, keyOf);
+export async function pageOf<Item>(
+  all: readonly Item[],
+  query: PageQuery,
+  keyOf: (item: Item) => string,
+): Promise<Page<Item>> {
+  return pageFrom(await sortedAfter(all, keyOf, decodeCursor(z.string(), query.cursor)), query.limit, keyOf);
 }
 
 export function pageByName<Item extends { id: string; name: string; owner?: string }>(
   all: readonly Item[],
   query: PageQuery,
-): Page<Item> {
+): Promise<Page<Item>> {
   return pageOf(all, query, ({ name, owner = "", id }) => [name.toLowerCase().slice(0, 64), owner, id].join("\n"));
 }
 

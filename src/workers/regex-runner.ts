@@ -93,11 +93,12 @@ export class RegexRunner {
 
 function flatten({ tests = [], rewrites = [], searches = [] }: RegexTask): { patterns: Pattern[]; jobs: RegexJob[] } {
   const patterns: Pattern[] = [];
-  const positions = new Map<string, number>();
+  const positions = new Map<string, Map<string, number>>();
   const positionOf = ({ item, source, flags }: AuthorPattern): number => {
-    const key = `${flags.length}/${flags}${source}`;
-    const position = positions.get(key) ?? patterns.push({ regex: [source, flags], items: new Set() }) - 1;
-    positions.set(key, position);
+    // A key made of both would be hashed again for every text that the pattern meets.
+    const bySource = positions.get(flags) ?? new Map<string, number>();
+    const position = bySource.get(source) ?? patterns.push({ regex: [source, flags], items: new Set() }) - 1;
+    positions.set(flags, bySource.set(source, position));
     patterns[position]?.items.add(item);
     return position;
   };

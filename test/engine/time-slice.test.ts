@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { pause } from "../../src/domain/time-slice.js";
 import type { Chat, Engine } from "../../src/index.js";
 import { chatWithPrompt, reply, testEngine } from "../support/engine.js";
 
@@ -32,7 +33,6 @@ async function slowChat(read: LongRead) {
   await chat.generate();
   // Loading a module lets the event loop turn by itself.
   await read(chat, engine);
-  // The read under test starts a slice of its own.
   await nextTurn();
 
   const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 1000));
@@ -44,6 +44,8 @@ test.each(Object.entries(longReads))("%s lets other work run", async (_, read) =
   const { engine, chat } = await slowChat(read);
   const other = vi.fn();
   setImmediate(other);
+  // This starts a slice, which is then spent by the read's first pause.
+  await pause();
   await read(chat, engine);
   expect(other).toHaveBeenCalled();
 });

@@ -66,6 +66,27 @@ export function listingContract(place: () => Promise<StorageOptions>): void {
     expect(next).toMatchObject({ owner: "Chat 3 x", alias: "Chat" });
   });
 
+  test("a long list of streams is whole, and an inventory holds no append by half", async () => {
+    const log = await emptyLog();
+    const streams = Array.from({ length: 400 }, (_, n) => newStream(n % 2 ? "chat" : "card", "ann", `s${n}`));
+    await create(log, streams);
+    expect(await log.streams({ kind: "chat", owner: "ann" })).toHaveLength(200);
+    const byId = streams.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+
+    for (const [round, owner] of [undefined, "ann"].entries()) {
+      // By this clock every slice is spent, so the append can come between the pages.
+      let now = performance.now();
+      const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 10));
+      const inventory = log.inventory(owner);
+      const writes = byId.map((stream) => ({ stream, expected: "any" as const, events: some(70) }));
+      const [heads] = await Promise.all([inventory, log.append(writes.slice(0, 1).concat(writes.slice(-1)), at)]);
+      clock.mockRestore();
+      expect(heads.map(({ stream }) => stream)).toEqual(byId);
+      expect(heads[0]?.version).toBe(heads.at(-1)?.version);
+      expect([1 + 70 * round, 71 + 70 * round]).toContain(heads[0]?.version);
+    }
+  });
+
   describe("one owner's feed", () => {
     test("is the whole feed without the others', from any cursor", async () => {
       const [log, random] = [await emptyLog(), seededRandom(1)];

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { expect, test, vi } from "vitest";
+import { workFor } from "../../src/domain/current-owner.js";
 import { buildPrompt as buildHere } from "../../src/prompt/build.js";
 import { buildPrompt, checkAsset, finishReply, prepareGreetings } from "../../src/prompt/index.js";
 import { StepTooLong } from "../../src/prompt/pacer.js";
@@ -17,6 +19,34 @@ test("a parcel keeps its values, and which of its objects are one", async () => 
   expect(copy).toEqual(value);
   expect(copy.map.get("k")).toBe(copy.list[0]);
   expect(Object.keys(copy.list[0])).toEqual(["__proto__", "toString"]);
+});
+
+test("a long text arrives whole, also where a piece ends in half of a character", async () => {
+  const text = `a${"🕯".repeat(250_000)}`;
+  const value = { text, list: [text, "short"], map: new Map([["k", text]]) };
+  expect(await unpack(await pack(value))).toEqual(value);
+});
+
+test("an owner's jobs do not keep another's from the threads", async () => {
+  const ended: string[] = [];
+  const [held, release] = [vi.fn(), new AbortController()];
+  const build = async (owner: string, runMacros = tools.scripts.runMacros) => {
+    workFor(owner);
+    const scripts = { ...tools.scripts, runMacros };
+    await runInThread("buildPrompt", [sceneOf({ main: "<% 1 %>" }), normal, { ...tools, scripts }]);
+    ended.push(owner);
+  };
+  const holding: typeof tools.scripts.runMacros = async (task) => {
+    held();
+    if (!release.signal.aborted) await once(release.signal, "abort");
+    return tools.scripts.runMacros(task);
+  };
+  const many = [build("ann", holding), build("ann", holding), build("ann", holding)];
+  await vi.waitUntil(() => held.mock.calls.length > 0, 20_000);
+  await build("bob");
+  release.abort();
+  await Promise.all(many);
+  expect(ended).toEqual(["bob", "ann", "ann", "ann"]);
 });
 
 test("the thread builds what the event loop builds, with the same trace", async () => {

@@ -75,3 +75,16 @@ export async function runChild<Line>(command: string[]): Promise<Line[]> {
   if (code !== 0) throw new Error(`A child process ended with ${signal ?? code}: ${stderr}`);
   return lines;
 }
+
+/** Sends the message, if there is one, and gives the child's next. */
+export function ask<T>(child: ChildProcess, message?: string | object): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const ended = () => reject(new Error(`A process ended with ${child.signalCode ?? child.exitCode}.`));
+    if (!child.connected) return ended();
+    child.once("exit", ended).once("message", (answer) => {
+      child.off("exit", ended);
+      resolve(answer as T);
+    });
+    if (message) child.send(message, (error) => error && reject(error));
+  });
+}

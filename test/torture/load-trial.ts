@@ -1,8 +1,9 @@
 import { type ChildProcess, fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { compileScript, inTemporaryDir } from "./child-process.js";
+import { ask, compileScript, inTemporaryDir } from "./child-process.js";
 import { type Call, type Client, clientOf, jsonOf } from "./load/client.js";
 import { type Shape, shapes } from "./load/files.js";
 import { type ApiDocument, Offender, prepares, type Route, routesOf, titleOf } from "./load/offender.js";
@@ -155,7 +156,7 @@ async function offend({
       const name = `${title} ${shape}${route.again ? " again" : ""}${copies > 1 ? ` x${copies}` : ""}`;
       const [outcomes, start] = [new Set<string>(), performance.now()];
       const send = async (call: Call) => {
-        const { status, text } = await client(call);
+        const { status, text } = await client({ ...call, idempotencyKey: randomUUID() });
         statuses[status] = (statuses[status] ?? 0) + 1;
         outcomes.add(status < 400 ? String(status) : `${status} ${/"code":"(\w+)"/.exec(text)?.[1]}`);
         if (status >= 200 && status < 400) served.add(title);
@@ -204,17 +205,4 @@ function patient(client: Client): Client {
 
 function p99Of({ turnMs }: Played): number {
   return Math.round(turnMs.sort((a, b) => a - b)[Math.ceil(0.99 * turnMs.length) - 1] ?? Number.NaN);
-}
-
-/** Sends the message, if there is one, and gives the child's next. */
-function ask<T>(child: ChildProcess, message?: string | object): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const ended = () => reject(new Error(`A process ended with ${child.signalCode ?? child.exitCode}.`));
-    if (!child.connected) return ended();
-    child.once("exit", ended).once("message", (answer) => {
-      child.off("exit", ended);
-      resolve(answer as T);
-    });
-    if (message) child.send(message, (error) => error && reject(error));
-  });
 }

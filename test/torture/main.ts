@@ -6,15 +6,17 @@ import { canMakeSmallDisk, diskTrial } from "./disk-trial.js";
 import { largeValueTrial } from "./large-value-trial.js";
 import { loadTrial } from "./load-trial.js";
 import { modelTrial } from "./model-trial.js";
+import { ownersTrial } from "./owners-trial.js";
 import { raceTrial } from "./race-trial.js";
 
-// The long form of the trials: npm run torture -- [--seed N] [--kills N] [--routes REGEX] [--chats N] [--all] [--verbose] [--profile] [trial...]
+// The long form of the trials: npm run torture -- [--seed N] [--kills N] [--routes REGEX] [--chats N] [--owners N] [--all] [--verbose] [--profile] [trial...]
 const { values, positionals } = parseArgs({
   options: {
     seed: { type: "string", default: "1" },
     kills: { type: "string", default: "2000" },
     routes: { type: "string" },
     chats: { type: "string", default: "200" },
+    owners: { type: "string", default: "100000" },
     all: { type: "boolean" },
     verbose: { type: "boolean" },
     profile: { type: "boolean" },
@@ -22,6 +24,7 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const seed = Number(values.seed);
+const log = values.verbose || values.profile ? console.log : undefined;
 
 const trials: Record<string, () => Promise<unknown>> = {
   crashes: () => crashTrial({ kills: Number(values.kills), writers: 3, seed }),
@@ -29,10 +32,7 @@ const trials: Record<string, () => Promise<unknown>> = {
   model: () => modelTrial({ runs: 60, seed }),
   disk: async () => (canMakeSmallDisk() ? diskTrial(20) : "not run: it needs Linux with user namespaces"),
   load: () => {
-    const [routes, log] = [
-      values.routes ? new RegExp(values.routes) : undefined,
-      values.verbose || values.profile ? console.log : undefined,
-    ];
+    const routes = values.routes ? new RegExp(values.routes) : undefined;
     return loadTrial({
       seed,
       chats: Number(values.chats),
@@ -43,6 +43,7 @@ const trials: Record<string, () => Promise<unknown>> = {
       profile: values.profile,
     });
   },
+  owners: () => ownersTrial({ few: 1000, many: Number(values.owners), log, profile: values.profile }),
   "large-value": () => largeValueTrial(2000),
 };
 

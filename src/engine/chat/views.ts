@@ -1,3 +1,4 @@
+import { eachHead } from "../../events/log.js";
 import type { Projector } from "../../projections/projector.js";
 import type { View } from "../../projections/view.js";
 import type { Access } from "../access.js";
@@ -5,10 +6,8 @@ import { yieldToEventLoop } from "../time-slice.js";
 
 /** One projection's latest view of each chat that the caller can see. */
 export async function* chatViews({ runtime, owner }: Access, projector: Projector): AsyncGenerator<View> {
-  const chats = (await runtime.log.streams({ kind: "chat", owner })).map(({ id }) => id);
-  const heads = await runtime.log.heads(chats);
-  for (const [index, chat] of chats.entries()) {
+  for await (const { stream, version } of eachHead(runtime.log, { kind: "chat", owner })) {
     await yieldToEventLoop(runtime);
-    yield await projector.at(chat, heads[index] ?? 0);
+    yield await projector.at(stream.id, version);
   }
 }

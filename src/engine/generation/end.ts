@@ -3,7 +3,7 @@ import { z } from "zod";
 import { LorelogError } from "../../domain/errors.js";
 import { finishReasonSchema, type ModelRun, usageSchema } from "../../domain/generation.js";
 import { blockSchema, type Content, contentOf } from "../../domain/message.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import type { EventData, NewEvent } from "../../events/catalogue.js";
 import { runDiagnostics } from "../../llm/run-diagnostics.js";
 import type { OpenGeneration } from "../../projections/chat-setup.js";

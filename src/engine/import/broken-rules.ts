@@ -1,4 +1,5 @@
 import type { RegexScript } from "../../domain/regex-script.js";
+import { cached } from "../../prompt/caches.js";
 import { hasPlaceholderSyntax } from "../../prompt/placeholders/template.js";
 import { scriptPattern, syntaxErrorOf } from "../../prompt/regex/pattern.js";
 
@@ -8,8 +9,14 @@ export interface BrokenRule {
   reason: string;
 }
 
+const faults = new WeakMap<RegexScript, { fault: string | undefined }>();
+
+export function faultOf(script: RegexScript): string | undefined {
+  return cached(faults, script, () => ({ fault: findFault(script) })).fault;
+}
+
 /** A pattern with placeholders is known only during a build, which reports it then. */
-export function faultOf({ find, findPlaceholders }: RegexScript): string | undefined {
+function findFault({ find, findPlaceholders }: RegexScript): string | undefined {
   if (findPlaceholders !== "ignored" && hasPlaceholderSyntax(find)) return undefined;
   // The engine's message quotes the pattern, and diagnostics show no text.
   const cause = syntaxErrorOf(scriptPattern(find))?.split(": ").at(-1);

@@ -6,7 +6,8 @@ import { mergeSettings, type SettingsPatch } from "../../domain/chat-settings.js
 import { hasCode } from "../../domain/errors.js";
 import type { ImportReport } from "../../domain/import-report.js";
 import type { MessageRecord } from "../../domain/message.js";
-import { mapInSlices, pause } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
+import { pause } from "../../domain/time-slice.js";
 import type { Transcript } from "../../domain/transcript.js";
 import type { NewEvent } from "../../events/catalogue.js";
 import type { Stream } from "../../events/stream.js";

@@ -1,6 +1,6 @@
-import type { Piscina } from "piscina";
 import { LorelogError } from "../../domain/errors.js";
 import { copyBytesInSlices, isLarge, jsonBuffer, parseInSlices } from "../../domain/sliced-json.js";
+import { ThreadPool } from "../../domain/thread-pool.js";
 import { mostWeight } from "../../domain/weight.js";
 import { mayBeCompressed } from "../../formats/file-kind.js";
 import type { FileInput, ReadChat } from "../../formats/index.js";
@@ -17,20 +17,20 @@ const largeBytes = 2 ** 20;
 const patience = (bytes: number) => 120 + 2 * Math.floor(bytes / 2 ** 20);
 
 const largeImports = new CommandQueue();
-let pool: Promise<Piscina<FileTask, FileOutcome>> | undefined;
+const threads = new ThreadPool<FileTask, FileOutcome>(
+  new URL("../../../dist/engine/import/file-worker.js", import.meta.url),
+);
 
-/** The thread ends when it has been idle for a while, and never keeps the process alive. */
 async function runInThread(task: FileTask, transferList: ArrayBuffer[] = []): Promise<Uint8Array | string> {
-  const filename = new URL("../../../dist/engine/import/file-worker.js", import.meta.url).href;
-  const options = { filename, minThreads: 0, maxThreads: 2, idleTimeout: 30_000, execArgv: [], niceIncrement: 10 };
-  pool ??= import("piscina").then(({ Piscina }) => new Piscina(options));
   const seconds = patience(("file" in task ? task.file : task.json).length);
-  const signal = AbortSignal.timeout(seconds * 1000);
-  const outcome = await (await pool).run(task, { transferList, signal }).catch((error: { code?: string }) => {
-    if (signal.aborted)
-      throw new LorelogError("limit_exceeded", `The file took more than ${seconds} seconds. Split it.`);
-    if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
-    throw new LorelogError("limit_exceeded", "The file needs more memory than the process may use. Split it.");
+  const outcome = await threads.inTurn((pool) => {
+    const signal = AbortSignal.timeout(seconds * 1000);
+    return pool.run(task, { transferList, signal }).catch((error: { code?: string }) => {
+      if (signal.aborted)
+        throw new LorelogError("limit_exceeded", `The file took more than ${seconds} seconds. Split it.`);
+      if (error.code !== "ERR_WORKER_OUT_OF_MEMORY") throw error;
+      throw new LorelogError("limit_exceeded", "The file needs more memory than the process may use. Split it.");
+    });
   });
   if (typeof outcome === "string" || outcome instanceof Uint8Array) return outcome;
   throw new LorelogError(outcome.code, outcome.message);

@@ -2,7 +2,7 @@ import { type AssetKind, type AssetRef, sharedOwner } from "../../domain/asset.j
 import type { Bindings } from "../../domain/bindings.js";
 import { LorelogError } from "../../domain/errors.js";
 import type { NewEvent } from "../../events/catalogue.js";
-import { eachStream } from "../../events/log.js";
+import { eachHead, eachStream } from "../../events/log.js";
 import { setupTable } from "../../projections/chat-setup.js";
 import { globalBookTable } from "../../projections/library.js";
 import type { Access } from "../access.js";
@@ -89,13 +89,10 @@ export async function chatsUsing(
   uses: (bindings: Bindings, library: () => Promise<LibrarySnapshot>) => boolean | Promise<boolean>,
 ): Promise<string[]> {
   const users: string[] = [];
-  for await (const chat of eachStream(runtime.log, {
-    kind: "chat",
-    owner: owner === sharedOwner ? undefined : owner,
-  })) {
+  const query = { kind: "chat", owner: owner === sharedOwner ? undefined : owner } as const;
+  for await (const { stream: chat, version } of eachHead(runtime.log, query)) {
     await yieldToEventLoop(runtime);
-    const [head = 0] = await runtime.log.heads([chat.id]);
-    const setup = (await runtime.views.setup.at(chat.id, head)).get(setupTable);
+    const setup = (await runtime.views.setup.at(chat.id, version)).get(setupTable);
     // A hosted chat is bound anew before its next prompt.
     if (
       setup &&

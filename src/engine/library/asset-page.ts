@@ -1,5 +1,5 @@
 import { type AssetKind, sharedOwner } from "../../domain/asset.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { sortedAfter } from "../../domain/sliced-lists.js";
 import { eachStream } from "../../events/log.js";
 import type { Access } from "../access.js";
 import { findOwnerStream } from "../read-model.js";
@@ -18,11 +18,8 @@ function keyOf({ name, owner = sharedOwner, id }: Place): string {
   return [name.slice(0, 64).toLowerCase(), owner, id].join("\n");
 }
 
-async function sortedAfter(listings: readonly OwnedListing[], after: Place | undefined): Promise<OwnedListing[]> {
-  const start = after ? keyOf(after) : "";
-  const keyed = await mapInSlices(listings, (listing) => ({ listing, key: keyOf(listing) }));
-  const rest = keyed.filter(({ key }) => key > start).sort((a, b) => (a.key < b.key ? -1 : 1));
-  return rest.map(({ listing }) => listing);
+function following(listings: readonly OwnedListing[], after: Place | undefined): Promise<OwnedListing[]> {
+  return sortedAfter(listings, keyOf, after && keyOf(after));
 }
 
 /** An owner's page goes by name, and the administrator's by owner and then name. */
@@ -32,7 +29,7 @@ export async function assetPage(
   after: Place | undefined,
   limit = Number.POSITIVE_INFINITY,
 ): Promise<OwnedListing[]> {
-  if (access.owner !== undefined) return (await sortedAfter(await visibleAssets(access, kind), after)).slice(0, limit);
+  if (access.owner !== undefined) return (await following(await visibleAssets(access, kind), after)).slice(0, limit);
   const { runtime } = access;
   const lastOwner = after && (after.owner ?? sharedOwner);
   let page: OwnedListing[] = [];
@@ -45,7 +42,7 @@ export async function assetPage(
     listed = owner;
     if (!home) continue;
     const own = await listLibrary(runtime, await latestLibrary(runtime, home), kind);
-    page = page.concat(await sortedAfter(own, owner === lastOwner ? after : undefined));
+    page = page.concat(await following(own, owner === lastOwner ? after : undefined));
     if (page.length >= limit) break;
   }
   return page.slice(0, limit);

@@ -1,6 +1,7 @@
 import { type Observable, Subject } from "rxjs";
 import { forgetStreams } from "../../domain/cache.js";
 import { isLarge } from "../../domain/sliced-json.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import type { Channel } from "../channel.js";
 import { requireValidEvents, requireValidInSlices } from "../event-check.js";
 import {
@@ -166,7 +167,7 @@ export class PostgresLog implements EventLog {
     const { kind, owner, alias, after, limit = null } = query;
     const names = [kind, owner, alias, after?.owner, after?.alias];
     const values = [...names.map((name) => (name === undefined ? null : storedName(name))), limit];
-    return (await this.#database.query<StreamRow>(streamsBy(order), values)).map(headOf);
+    return mapInSlices(await this.#database.query<StreamRow>(streamsBy(order), values), headOf);
   }
 
   /** An event appears once every transaction that began before it has ended. */

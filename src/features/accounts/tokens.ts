@@ -5,6 +5,7 @@ import { Cache } from "../../domain/cache.js";
 import { settingsPatchSchema } from "../../domain/chat-settings.js";
 import { LorelogError } from "../../domain/errors.js";
 import { randomId } from "../../domain/random-id.js";
+import { sortInSlices } from "../../domain/sliced-lists.js";
 import { weightOf } from "../../domain/weight.js";
 import type { Access } from "../../engine/access.js";
 import { idSchema, parseArgument } from "../../engine/arguments.js";
@@ -111,7 +112,7 @@ export class Tokens {
       const { after, limit } = parseArgument(pageSchema, options, "options");
       const found = await this.#find({ after: after && { owner: after.owner ?? sharedOwner, alias: after.id }, limit });
       const tokens = found.map(({ token }) => token);
-      return after || limit ? tokens : tokens.sort((a, b) => a.createdAt - b.createdAt);
+      return after || limit ? tokens : sortInSlices(tokens, (a, b) => a.createdAt - b.createdAt);
     });
   }
 

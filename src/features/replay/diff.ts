@@ -1,5 +1,6 @@
 import { diffArrays } from "diff";
-import { mapInSlices, pause } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
+import { pause } from "../../domain/time-slice.js";
 import type { Source } from "../../domain/trace.js";
 import type { Explanation, TurnSummary } from "./explain.js";
 import { type FirstDifference, firstDifference, sourceKey } from "./first-difference.js";

@@ -1,6 +1,7 @@
 import type { Diagnostic } from "../../domain/diagnostic.js";
 import type { SentHistory } from "../../domain/sent-history.js";
-import { mapInSlices, pause } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
+import { pause } from "../../domain/time-slice.js";
 import type { Cause, Dependencies, Source, Span, Trace, TracedEntry, TracedMessage } from "../../domain/trace.js";
 import type { Build } from "../../engine/generation/build.js";
 import { type LeftOut, leftOutOf, unsentText } from "./left-out.js";

@@ -1,18 +1,23 @@
-import { type Draft, produce } from "immer";
+import { type Draft, Immer } from "immer";
 import { z } from "zod";
 import { LorelogError } from "../../domain/errors.js";
 import type { LayerSource } from "../../domain/layer.js";
 import type { Preset } from "../../domain/preset.js";
 import { copyInSlices } from "../../domain/sliced-json.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import { pause } from "../../domain/time-slice.js";
 import type { Access } from "../../engine/access.js";
 import { parseArgument } from "../../engine/arguments.js";
+import { faultOf } from "../../engine/import/broken-rules.js";
 import { type Edited, editAsset } from "../../engine/library/asset-edits.js";
 import { findAsset } from "../../engine/library/asset-lookup.js";
 import type { OwnedListing } from "../../engine/library/snapshot.js";
 import { type Candidate, lookUp, type Prefixes, prefixesFor } from "../../engine/lookup.js";
 import { type Fragment, type Layer, loadLayer, strongestRenderer } from "./compiler/layer.js";
 import { type StackBrief, StackLibrary } from "./stack-library.js";
+
+/** Freezing would walk the whole layer in one step. */
+const { produce } = new Immer({ autoFreeze: false });
 
 export interface OpenLayer extends Layer {
   id: string;
@@ -36,6 +41,8 @@ export function findLayer(access: Access, reference: string, purpose: "read" | "
 
 async function opened(listing: OwnedListing, preset: Preset, prefixes: Prefixes): Promise<OpenLayer> {
   const layer = await loadLayer(preset);
+  // Reports cannot pause, and then find these known.
+  await mapInSlices(preset.regexScripts, faultOf);
   await pause();
   return { ...layer, id: listing.id, listing, prefixes };
 }

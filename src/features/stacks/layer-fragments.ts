@@ -5,7 +5,7 @@ import { generationTypeSchema } from "../../domain/generation.js";
 import { importLimits } from "../../domain/import-limits.js";
 import { roleSchema } from "../../domain/message.js";
 import type { PresetPrompt } from "../../domain/preset.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import type { Access } from "../../engine/access.js";
 import { idSchema, parseArgument, textSchema } from "../../engine/arguments.js";
 import type { Insertion } from "./compiler/layer.js";

@@ -1,7 +1,7 @@
 import type { ImportReport } from "../../domain/import-report.js";
 import type { LayerSource } from "../../domain/layer.js";
 import type { RegexScript } from "../../domain/regex-script.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import { isRegexNote } from "../../engine/import/asset-file.js";
 import { brokenRules } from "../../engine/import/broken-rules.js";
 import type { OwnedListing } from "../../engine/library/snapshot.js";

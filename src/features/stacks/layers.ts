@@ -2,7 +2,7 @@ import { z } from "zod";
 import { sharedOwner } from "../../domain/asset.js";
 import { LorelogError } from "../../domain/errors.js";
 import { randomId } from "../../domain/random-id.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { mapInSlices, sortByName } from "../../domain/sliced-lists.js";
 import type { Access } from "../../engine/access.js";
 import { idSchema, parseArgument } from "../../engine/arguments.js";
 import { importAsset } from "../../engine/import/asset-import.js";
@@ -59,7 +59,7 @@ export class Layers {
       const listings = await visibleAssets(this.#access, "preset");
       const library = await StackLibrary.visibleTo(this.#access);
       const summaries = await mapInSlices(listings, (one) => layerSummary(one, library.layer(one.owner, one)));
-      return summaries.sort((a, b) => a.name.localeCompare(b.name, "en"));
+      return sortByName(summaries);
     });
   }
 

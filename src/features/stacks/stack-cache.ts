@@ -3,6 +3,7 @@ import { sharedOwner } from "../../domain/asset.js";
 import { LorelogError } from "../../domain/errors.js";
 import { type OnProgress, reportProgress } from "../../domain/progress.js";
 import { hashInSlices } from "../../domain/sliced-json.js";
+import { pause } from "../../domain/time-slice.js";
 import type { Access } from "../../engine/access.js";
 import { visibleAssets } from "../../engine/library/asset-lookup.js";
 import { ArtifactStore, type StoredArtifact } from "./artifact-store.js";
@@ -40,6 +41,7 @@ export async function survey(access: Access): Promise<Survey> {
   );
   const stacks: Survey["stacks"] = [];
   for (const stack of library.list()) {
+    await pause();
     const path = store.pathOf(stack.ref, stack.key);
     stacks.push({ stack, path, state: files.delete(path) ? await store.read(stack.ref, stack.key) : "cold" });
   }

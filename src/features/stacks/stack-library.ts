@@ -7,7 +7,7 @@ import { LibrarySnapshot } from "../../engine/library/snapshot.js";
 import { lookUp, notFound, type Prefixes, type Sought } from "../../engine/lookup.js";
 import type { Runtime } from "../../engine/runtime.js";
 import { yieldToEventLoop } from "../../engine/time-slice.js";
-import { eachStream } from "../../events/log.js";
+import { eachHead } from "../../events/log.js";
 import type { Stream } from "../../events/stream.js";
 import {
   type LayerRow,
@@ -44,15 +44,25 @@ export function briefOf({ id, name, preferredRenderer }: Stack): StackBrief {
   return { id, name, preferredRenderer };
 }
 
+interface Contents {
+  stacks: Stack[];
+  selections: (Selection & { owner: string; stack: AssetRef })[];
+}
+
 interface Library {
   stream: Stream;
   view: View;
+  contents?: Contents;
+}
+
+function selectionsIn({ stream, view }: Library): Contents["selections"] {
+  return (view.get(selectionTable) ?? []).map((selection) => ({ ...selection, owner: stream.owner }));
 }
 
 /** The stacks, selections and layer outlines of some owners, at one moment. Nothing here reads a layer. */
 export class StackLibrary {
-  readonly #libraries: Map<string, Library>;
-  readonly #byOwner: Map<string, Library>;
+  readonly #libraries = new Map<string, Library>();
+  readonly #byOwner = new Map<string, Library>();
   /** Whose stacks come first when a reference fits several. The administrator's are the shared ones. */
   readonly #own: string;
 
@@ -68,13 +78,13 @@ export class StackLibrary {
 
   static async visibleTo({ runtime, owner }: Access): Promise<StackLibrary> {
     if (owner !== undefined) return StackLibrary.ofOwner(runtime, owner);
-    const libraries: Library[] = [];
-    for await (const stream of eachStream(runtime.log, { kind: "owner" })) {
+    const all = new StackLibrary([]);
+    // The shared library comes first, so each owner's stacks find their layers.
+    for await (const { stream, version } of eachHead(runtime.log, { kind: "owner" })) {
       await yieldToEventLoop(runtime);
-      const [head = 0] = await runtime.log.heads([stream.id]);
-      libraries.push({ stream, view: await runtime.views.stacks.at(stream.id, head) });
+      all.#contents(all.#add({ stream, view: await runtime.views.stacks.at(stream.id, version) }));
     }
-    return new StackLibrary(libraries);
+    return all;
   }
 
   /** One in which `find` gives what it would in `visibleTo`. For a shared stack's id or name, it reads no other owner. */
@@ -90,9 +100,24 @@ export class StackLibrary {
   }
 
   private constructor(libraries: Library[], own = sharedOwner) {
-    this.#libraries = new Map(libraries.map((library) => [library.stream.id, library]));
-    this.#byOwner = new Map(libraries.map((library) => [library.stream.owner, library]));
+    for (const library of libraries) this.#add(library);
     this.#own = own;
+  }
+
+  #add(library: Library): Library {
+    this.#libraries.set(library.stream.id, library);
+    this.#byOwner.set(library.stream.owner, library);
+    return library;
+  }
+
+  /** Worked out once. For a library of every owner that happens while it is read, where it can pause. */
+  #contents(library: Library): Contents {
+    const { view } = library;
+    library.contents ??= {
+      stacks: (view.get(stackIdTable) ?? []).map((id) => this.#stack(library, view.require(stackTable, id))),
+      selections: selectionsIn(library),
+    };
+    return library.contents;
   }
 
   get streams(): Stream[] {
@@ -100,9 +125,7 @@ export class StackLibrary {
   }
 
   list(): Stack[] {
-    return [...this.#libraries.values()].flatMap((library) =>
-      (library.view.get(stackIdTable) ?? []).map((id) => this.#stack(library, library.view.require(stackTable, id))),
-    );
+    return [...this.#libraries.values()].flatMap((library) => this.#contents(library).stacks);
   }
 
   using(layer: AssetRef): Stack[] {
@@ -144,13 +167,9 @@ export class StackLibrary {
     return this.#layer(this.#byOwner.get(owner), layer);
   }
 
-  selections(owner?: string): (Selection & { owner: string; stack: AssetRef })[] {
-    const libraries = [...this.#libraries.values()].filter(
-      ({ stream }) => owner === undefined || stream.owner === owner,
-    );
-    return libraries.flatMap(({ stream, view }) =>
-      (view.get(selectionTable) ?? []).map((selection) => ({ ...selection, owner: stream.owner })),
-    );
+  selections(owner?: string): Contents["selections"] {
+    const libraries = owner === undefined ? [...this.#libraries.values()] : [this.#byOwner.get(owner)];
+    return libraries.flatMap((library) => (library ? (library.contents?.selections ?? selectionsIn(library)) : []));
   }
 
   #layer(library: Library | undefined, { id, stream }: AssetRef): LayerRow {

@@ -1,5 +1,5 @@
 import type { Json } from "../../domain/json.js";
-import { mapInSlices } from "../../domain/time-slice.js";
+import { mapInSlices } from "../../domain/sliced-lists.js";
 import type { StoredArtifact } from "./artifact-store.js";
 import type { Artifact } from "./compiler/artifact.js";
 import { hashOf, layerDiagnostics } from "./compiler/layer.js";

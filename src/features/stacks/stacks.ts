@@ -5,6 +5,7 @@ import { type GenerationType, generationTypeSchema } from "../../domain/generati
 import type { StackRecord } from "../../domain/layer.js";
 import { randomId } from "../../domain/random-id.js";
 import { copyInSlices } from "../../domain/sliced-json.js";
+import { mapInSlices, sortByName } from "../../domain/sliced-lists.js";
 import type { Access } from "../../engine/access.js";
 import { idSchema, parseArgument } from "../../engine/arguments.js";
 import { writeFile } from "../../engine/import/file-thread.js";
@@ -73,11 +74,10 @@ export class Stacks {
 
   /** By name. It reads no layer and compiles nothing. */
   list(): Promise<StackSummary[]> {
-    return this.#access.runtime.call(async () =>
-      (await survey(this.#access)).stacks
-        .map(({ stack, state }) => stackSummary(stack, state))
-        .sort((a, b) => a.name.localeCompare(b.name, "en")),
-    );
+    return this.#access.runtime.call(async () => {
+      const { stacks } = await survey(this.#access);
+      return sortByName(await mapInSlices(stacks, ({ stack, state }) => stackSummary(stack, state)));
+    });
   }
 
   show(stack: string): Promise<StackDetail> {

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Piscina } from "piscina";
 import { messageOf } from "../../domain/errors.js";
+import { ThreadPool } from "../../domain/thread-pool.js";
 import { ApiKey } from "../api-key.js";
 import type { Connection } from "../connection.js";
 import { ConnectionError, ProviderFailure } from "../provider-failure.js";
@@ -12,7 +12,10 @@ import { type TokenizeRoute, tokenizeRoutes } from "./tokenize-routes.js";
 /** A server may be started again with another model, so no count is trusted for long. */
 const countLifeMs = 3_600_000;
 
-let thread: Promise<Piscina<{ file: string; texts: readonly string[] }, number[]>> | undefined;
+const threads = new ThreadPool<{ file: string; texts: readonly string[] }, number[]>(
+  new URL("../../../dist/llm/tokens/file-worker.js", import.meta.url),
+  { maxThreads: 1, idleTimeout: 600_000 },
+);
 
 const keyOf = (text: string) => hash("sha1", text, "base64");
 
@@ -64,18 +67,16 @@ export class ModelTokenizer implements BatchTokenizer {
   }
 
   async #byFile(file: string, texts: readonly string[]): Promise<number[]> {
-    const filename = new URL("../../../dist/llm/tokens/file-worker.js", import.meta.url).href;
-    thread ??= import("piscina").then(
-      ({ Piscina }) => new Piscina({ filename, minThreads: 0, maxThreads: 1, idleTimeout: 600_000, execArgv: [] }),
-    );
-    return (await thread).run({ file, texts }).catch((error) => {
-      const advice = `Reading ${file} failed (${messageOf(error).slice(0, 200)}). Give it the model's tokenizer.json.`;
-      throw new ConnectionError(
-        "model_failed",
-        `The connection "${this.#connection.name}" has no usable tokenizer.`,
-        advice,
-      );
-    });
+    return threads
+      .inTurn((pool) => pool.run({ file, texts }))
+      .catch((error) => {
+        const advice = `Reading ${file} failed (${messageOf(error).slice(0, 200)}). Give it the model's tokenizer.json.`;
+        throw new ConnectionError(
+          "model_failed",
+          `The connection "${this.#connection.name}" has no usable tokenizer.`,
+          advice,
+        );
+      });
   }
 
   async #byRoute(route: TokenizeRoute, texts: readonly string[], ownKey?: string): Promise<number[]> {

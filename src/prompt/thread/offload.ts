@@ -1,6 +1,7 @@
 import { MessageChannel } from "node:worker_threads";
-import type { Piscina } from "piscina";
+import { currentOwner, workFor } from "../../domain/current-owner.js";
 import { LorelogError } from "../../domain/errors.js";
+import { ThreadPool } from "../../domain/thread-pool.js";
 import type { PromptInput } from "../input.js";
 import { StepTooLong } from "../pacer.js";
 import { type Call, type JobResult, type Jobs, jobs, outcomeOf, resultOf, type Task } from "./jobs.js";
@@ -8,26 +9,9 @@ import { type Parcel, pack, type RemoteFunction, unpack } from "./parcel.js";
 
 const limits = { seconds: 60, heapMb: 1024 };
 
-let pool: Promise<Piscina<Task, Parcel>> | undefined;
-
-/** A thread ends when it has been idle for a while, and never keeps the process alive. */
-function openPool(): Promise<Piscina<Task, Parcel>> {
-  const filename = new URL("../../../dist/prompt/thread/worker.js", import.meta.url).href;
-  const resourceLimits = { maxOldGenerationSizeMb: limits.heapMb };
-  pool ??= import("piscina").then(
-    ({ Piscina }) =>
-      new Piscina({
-        filename,
-        minThreads: 0,
-        maxThreads: 2,
-        idleTimeout: 30_000,
-        execArgv: [],
-        resourceLimits,
-        niceIncrement: 10,
-      }),
-  );
-  return pool;
-}
+const threads = new ThreadPool<Task, Parcel>(new URL("../../../dist/prompt/thread/worker.js", import.meta.url), {
+  resourceLimits: { maxOldGenerationSizeMb: limits.heapMb },
+});
 
 function tooHeavy(limit: string): LorelogError {
   const cure = "Shorten or simplify the preset, card, lorebooks or messages.";
@@ -36,6 +20,7 @@ function tooHeavy(limit: string): LorelogError {
 
 export async function runInThread(name: keyof Jobs, args: unknown[]): Promise<unknown> {
   const { port1, port2 } = new MessageChannel();
+  const owner = currentOwner();
   const overdue = new AbortController();
   let deadline: NodeJS.Timeout | undefined;
   // The thread asks for the arguments when it starts, so a job that waits holds no copy and uses none of its time.
@@ -45,15 +30,14 @@ export async function runInThread(name: keyof Jobs, args: unknown[]): Promise<un
   };
   const functions: RemoteFunction[] = [start];
   port1.on("message", async ({ position, args: given, answerTo }: Call) => {
+    workFor(owner);
     const outcome = await outcomeOf(async () => functions[position]?.(...((await unpack(given)) as unknown[])));
     const answer = await pack(outcome, functions);
     answerTo.postMessage(answer, [answer]);
   });
   try {
-    const parcel = await (await openPool()).run(
-      { name, port: port2 },
-      { transferList: [port2], signal: overdue.signal },
-    );
+    const options = { transferList: [port2], signal: overdue.signal };
+    const parcel = await threads.inTurn((pool) => pool.run({ name, port: port2 }, options));
     const { outcome, globalsRead } = (await unpack(parcel)) as JobResult;
     // The caller may be watching which global variables the job reads.
     for (const key of globalsRead) (args[0] as PromptInput).globalVariables.get(key);

@@ -9,6 +9,8 @@ export type RemoteFunction = (...args: unknown[]) => unknown;
 type Kind = "array" | "map" | "object" | "function";
 /** Stands in a batch for a container or function. Everything else is copied as it is. */
 type Reference = [Kind, number];
+/** Stands for one more piece of a long text. */
+type More = ["more", string];
 
 /** In characters, of which each member counts as `memberSize` more. */
 const batchSize = 200_000;
@@ -20,6 +22,13 @@ function kindOf(value: unknown): Kind | undefined {
     return undefined;
   if (Array.isArray(value)) return "array";
   return value instanceof Map ? "map" : "object";
+}
+
+function piecesOf(text: string): (string | More)[] {
+  const pieces: (string | More)[] = [text.slice(0, batchSize)];
+  for (let start = batchSize; start < text.length; start += batchSize)
+    pieces.push(["more", text.slice(start, start + batchSize)]);
+  return pieces;
 }
 
 /** An object that occurs twice arrives as one. Functions stay behind in `functions`, and travel as their positions. */
@@ -39,12 +48,14 @@ export async function pack(value: unknown, functions: RemoteFunction[] = []): Pr
     const members =
       Array.isArray(container) || container instanceof Map ? container.entries() : Object.entries(container);
     for (const [key, member] of members) {
-      batch.push(id, key, encode(member, container));
-      size += memberSize + (typeof member === "string" ? member.length : 0);
-      if (size < batchSize) continue;
-      port1.postMessage(batch);
-      [batch, size] = [[], 0];
-      await pacer.pause();
+      for (const piece of typeof member === "string" ? piecesOf(member) : [encode(member, container)]) {
+        batch.push(id, key, piece);
+        size += memberSize + (typeof member === "string" ? Math.min(member.length, batchSize) : 0);
+        if (size < batchSize) continue;
+        port1.postMessage(batch);
+        [batch, size] = [[], 0];
+        await pacer.pause();
+      }
     }
   }
   port1.postMessage(batch);
@@ -57,7 +68,9 @@ export async function unpack(parcel: Parcel, remote?: (position: number) => Remo
   const pacer = new Pacer();
   const root: unknown[] = [];
   const containers: object[] = [root];
-  const decode = ([kind, id]: Reference) => {
+  let value: unknown;
+  const decode = ([kind, id]: Reference | More) => {
+    if (kind === "more") return value + id;
     if (kind === "function") return remote?.(id);
     containers[id] ??= kind === "array" ? [] : kind === "map" ? new Map() : {};
     return containers[id];
@@ -66,7 +79,7 @@ export async function unpack(parcel: Parcel, remote?: (position: number) => Remo
     const batch = next.message;
     for (let index = 0; index < batch.length; index += 3) {
       const [container, key, member] = [containers[batch[index]] as object, batch[index + 1], batch[index + 2]];
-      const value = Array.isArray(member) ? decode(member as Reference) : member;
+      value = Array.isArray(member) ? decode(member as Reference | More) : member;
       if (container instanceof Map) container.set(key, value);
       // Users' JSON may have a key "__proto__", which an assignment would take for the prototype.
       else if (key in container) Object.defineProperty(container, key, { value, ...ordinaryProperty });

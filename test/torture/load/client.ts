@@ -4,6 +4,7 @@ export interface Call {
   method: string;
   path: string;
   body?: Buffer | string;
+  idempotencyKey?: string;
 }
 
 export interface Answer {
@@ -23,7 +24,7 @@ const patienceMs = 300_000;
 export function clientOf(url: string, headers: Record<string, string>): Client {
   const { port } = new URL(url);
   const agent = new Agent({ keepAlive: true });
-  return ({ method, path, body }) =>
+  return ({ method, path, body, idempotencyKey }) =>
     new Promise((resolve) => {
       const fail = (error: Error) => resolve({ status: 0, text: error.message, tail: "" });
       const options = {
@@ -31,7 +32,7 @@ export function clientOf(url: string, headers: Record<string, string>): Client {
         port,
         method,
         path,
-        headers,
+        headers: { ...headers, ...(idempotencyKey && { "idempotency-key": idempotencyKey }) },
         agent,
         signal: AbortSignal.timeout(patienceMs),
       };

@@ -10,6 +10,8 @@ export interface Readings {
   blockMs: number;
   /** The most CPU time of the main thread between two turns, which leaves out the waits for a core. Linux only. */
   blockCpuMs: number;
+  /** All the CPU time of the main thread. Linux only. */
+  cpuMs: number;
   heapMb: number;
   rssMb: number;
   /** What the main thread did in the longest block, if that was long and it is being profiled. */
@@ -38,7 +40,7 @@ function threadCpuMs(): number {
 }
 
 const microseconds = () => Number(process.hrtime.bigint() / 1000n);
-let worst = { blockMs: 0, blockCpuMs: 0, heapMb: 0 };
+let worst = { blockMs: 0, blockCpuMs: 0, cpuMs: 0, heapMb: 0 };
 let [time, cpu] = [microseconds(), threadCpuMs()];
 let longest: Span = [0, 0];
 
@@ -48,6 +50,7 @@ function sample(): void {
   if (cpu - lastCpu > worst.blockCpuMs) longest = [lastTime, time];
   worst.blockMs = Math.max(worst.blockMs, (time - lastTime) / 1000);
   worst.blockCpuMs = Math.max(worst.blockCpuMs, cpu - lastCpu);
+  worst.cpuMs += cpu - lastCpu;
 }
 
 setInterval(sample, 2);
@@ -59,7 +62,7 @@ process.on("message", async () => {
     readings.stacks = await profiler.stacksIn(longest);
     sample();
   }
-  worst = { blockMs: 0, blockCpuMs: 0, heapMb: 0 };
+  worst = { blockMs: 0, blockCpuMs: 0, cpuMs: 0, heapMb: 0 };
   process.send?.(readings);
 });
 process.on("disconnect", () => process.exit());

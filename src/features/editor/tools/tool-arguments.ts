@@ -33,7 +33,7 @@ export function quoted(text: string): string {
 /** Anything but an object counts as no arguments. The error says enough for a model to correct its call. */
 export function parseToolArguments<Schema extends z.ZodObject>(schema: Schema, args: unknown): z.output<Schema> {
   const given = Object.entries(isJsonObject(args) ? args : {});
-  checkPlain(Object.fromEntries(given), []);
+  if (given.length > 0) checkPlain(args, []);
   // Models fill the parameters that they do not need with null.
   const isLeftOut = (key: string) => Object.hasOwn(schema.shape, key) && !schema.shape[key].safeParse(null).success;
   const present = given.filter(([key, value]) => value !== null || !isLeftOut(key));
@@ -43,12 +43,14 @@ export function parseToolArguments<Schema extends z.ZodObject>(schema: Schema, a
   throw invalidArgument(problems.join(" "));
 }
 
-function checkPlain(value: unknown, path: readonly string[]): void {
+function checkPlain(value: unknown, path: (string | number)[]): void {
   if (typeof value !== "object" || value === null) return;
   if (path.length > limits.depth) throw invalidArgument(`${path[0]} may nest at most ${limits.depth} levels deep.`);
-  for (const [key, inner] of Object.entries(value)) {
-    if (key === "__proto__") throw invalidArgument(`${[...path, key].join(".")} is not allowed. Leave it out.`);
-    if (typeof inner === "object") checkPlain(inner, [...path, key]);
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    path.push(key);
+    if (key === "__proto__") throw invalidArgument(`${path.join(".")} is not allowed. Leave it out.`);
+    checkPlain(Reflect.get(value, key), path);
+    path.pop();
   }
 }
 

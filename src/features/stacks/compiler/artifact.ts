@@ -1,4 +1,5 @@
-import { mapInSlices, pause } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
+import { pause } from "../../../domain/time-slice.js";
 import { faultOf } from "../../../engine/import/broken-rules.js";
 import { hashOf, layerDiagnostics } from "./layer.js";
 import {

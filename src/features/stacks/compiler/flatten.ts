@@ -1,5 +1,6 @@
 import type { Preset, PresetPrompt } from "../../../domain/preset.js";
-import { mapInSlices, pause } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
+import { pause } from "../../../domain/time-slice.js";
 import { distinctLayers, type Part, scopeIn } from "./planner.js";
 
 /** The only order that SillyTavern reads. */

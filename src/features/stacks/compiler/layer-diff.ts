@@ -1,4 +1,4 @@
-import { mapInSlices } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
 import type { Layer } from "./layer.js";
 
 /** One part of a layer that differs between two versions. */

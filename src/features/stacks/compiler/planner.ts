@@ -1,5 +1,6 @@
 import type { Role } from "../../../domain/message.js";
-import { mapInSlices, pause } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
+import { pause } from "../../../domain/time-slice.js";
 import { brokenRules } from "../../../engine/import/broken-rules.js";
 import type { Anchor, Fragment, Layer, Scope } from "./layer.js";
 

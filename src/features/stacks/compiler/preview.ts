@@ -1,6 +1,6 @@
 import type { GenerationType } from "../../../domain/generation.js";
 import type { Role } from "../../../domain/message.js";
-import { mapInSlices } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
 import type { Placement } from "./planner.js";
 import { type Step, slotsFor } from "./stack-plan.js";
 

@@ -1,6 +1,7 @@
 import { type GenerationType, generationTypeSchema } from "../../../domain/generation.js";
 import type { RegexScript } from "../../../domain/regex-script.js";
-import { mapInSlices, pause } from "../../../domain/time-slice.js";
+import { mapInSlices } from "../../../domain/sliced-lists.js";
+import { pause } from "../../../domain/time-slice.js";
 import { callSettingsOf } from "../../../formats/index.js";
 import { compilePreset, defaultPlan, type Plan } from "../../../prompt/index.js";
 import type { Slot } from "../../../prompt/plan.js";
