@@ -16,6 +16,8 @@ export interface LoadOptions {
   seed: number;
   chats: number;
   quietSeconds: number;
+  /** Between the turns of each good chat. By default 10. */
+  turnSeconds?: number;
   /** The service's default limits are divided by this, for a short form. */
   shrink?: number;
   /** Only the routes that match, beside the imports that they need. */
@@ -28,7 +30,6 @@ export interface LoadOptions {
   profile?: boolean;
 }
 
-const turnEveryMs = 10_000;
 const heapMb = 512;
 const targets = { blockMs: 50, p99Factor: 3 };
 /** How many calls go at once: of ten times the usual size, and of one other shape. */
@@ -50,7 +51,7 @@ export function loadTrial(options: LoadOptions) {
       return children.at(-1) as ChildProcess;
     };
     try {
-      const players = start(await compile("players"), [options.chats, turnEveryMs]);
+      const players = start(await compile("players"), [options.chats, (options.turnSeconds ?? 10) * 1000]);
       const [mock, script] = await Promise.all([ask<string>(players), compile("server")]);
       const serve = (port: string) =>
         start(

@@ -9,13 +9,14 @@ import { modelTrial } from "./model-trial.js";
 import { ownersTrial } from "./owners-trial.js";
 import { raceTrial } from "./race-trial.js";
 
-// The long form of the trials: npm run torture -- [--seed N] [--kills N] [--routes REGEX] [--chats N] [--owners N] [--all] [--verbose] [--profile] [trial...]
+// The long form of the trials: npm run torture -- [--seed N] [--kills N] [--routes REGEX] [--chats N] [--turn-seconds N] [--owners N] [--all] [--verbose] [--profile] [trial...]
 const { values, positionals } = parseArgs({
   options: {
     seed: { type: "string", default: "1" },
     kills: { type: "string", default: "2000" },
     routes: { type: "string" },
     chats: { type: "string", default: "200" },
+    "turn-seconds": { type: "string", default: "10" },
     owners: { type: "string", default: "100000" },
     all: { type: "boolean" },
     verbose: { type: "boolean" },
@@ -36,6 +37,7 @@ const trials: Record<string, () => Promise<unknown>> = {
     return loadTrial({
       seed,
       chats: Number(values.chats),
+      turnSeconds: Number(values["turn-seconds"]),
       quietSeconds: routes ? 3 : 30,
       routes,
       log,

@@ -54,8 +54,9 @@ export function routesOf({ paths }: ApiDocument): Route[] {
     const depth = route.path.split("/").length;
     if (route.again) return 5;
     if (setUp.test(titleOf(route))) return 4;
-    if (route.method === "DELETE") return 20 - depth;
-    if (route.method === "GET") return 3;
+    // An asset cannot be deleted while a chat or a stack uses it.
+    if (route.method === "DELETE") return 20 - depth + Number(/^\/v1\/(presets|cards|lorebooks)\//.test(route.path));
+    if (route.method === "GET" || route.path.endsWith("/undo")) return 3;
     return isUpload(route) && depth === 3 ? 0 : route.path === "/v1/stacks" ? 1 : 2;
   };
   return [...routes, ...again].sort((a, b) => stageOf(a) - stageOf(b));
