@@ -20,10 +20,13 @@ export class SearchFeature implements Feature {
   readonly options = ["onSearch"] as const;
   readonly web: Web;
   readonly #runtime: Runtime;
+  /** For the many chats that have no settings of their own, nor their owners. */
+  readonly #usual: SearchSettings;
 
   constructor(runtime: Runtime, web: Web) {
     this.#runtime = runtime;
     this.web = web;
+    this.#usual = resolveSettings([web.settings]);
   }
 
   /** The engine's settings, then the owner's, then the chat's. */
@@ -32,8 +35,8 @@ export class SearchFeature implements Feature {
     const stream = await findOwnerStream(this.#runtime, owner);
     const [version = 0] = stream ? await log.heads([stream.id]) : [];
     const own = [stream && (await views.search.at(stream.id, version)), await chat?.view("search")];
-    const layers = own.map((view) => (view?.get(searchSettingsTable) ?? {}) as SettingsLayer);
-    return resolveSettings([this.web.settings, ...layers]);
+    const layers = own.flatMap((view) => view?.get(searchSettingsTable) ?? []) as SettingsLayer[];
+    return layers.length === 0 ? this.#usual : resolveSettings([this.web.settings, ...layers]);
   }
 
   async prepare(turn: Turn, state: ChatState): Promise<Preparation | undefined> {
