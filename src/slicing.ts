@@ -1,6 +1,6 @@
 // What the service needs to handle large bodies without holding up the event loop. Not public.
 
-export { workFor } from "./domain/current-owner.js";
+export { wakeAs, workFor } from "./domain/current-owner.js";
 export { OwnerLines } from "./domain/owner-lines.js";
 export { isLarge, jsonBytes, parseInSlices, textBytesInSlices } from "./domain/sliced-json.js";
 export { sortedAfter } from "./domain/sliced-lists.js";

@@ -1,16 +1,20 @@
 import { getHeapStatistics } from "node:v8";
+import { currentOwner } from "./current-owner.js";
+import { EvictionOrder, type Place } from "./eviction-order.js";
 
-/** An entry's own object, and its places in the map of its cache and the set of its stream. */
-const entryBytes = 200;
+/** An entry's own objects, and its places in the map of its cache and the set of its stream. */
+const entryBytes = 340;
 /** Stands for the stream of an entry that may hold anyone's text. */
 const anyStream = "";
 
-/** A link in the ring of all caches' entries, which runs from the least recently used to the most. */
+/** The heap is the process's, so all of its engines share the budget. */
+const order = new EvictionOrder<Entry>(Math.floor(getHeapStatistics().heap_size_limit / 4));
+const byStream = new Map<string, Set<Entry>>();
+const holders = new WeakMap<object, WeakRef<Entry>>();
+
 class Entry {
-  older: Entry = this;
-  newer: Entry = this;
-  bytes = 0;
-  /** The part of `bytes` that came from `addWeight`. */
+  readonly place: Place<Entry> = order.add(this, currentOwner());
+  /** The bytes that came from `addWeight`. */
   added = 0;
   readonly home: Map<unknown, Entry>;
   readonly key: unknown;
@@ -23,49 +27,27 @@ class Entry {
     this.value = value;
     this.stream = stream;
   }
-
-  unlink(): void {
-    this.older.newer = this.newer;
-    this.newer.older = this.older;
-    this.older = this.newer = this;
-  }
-
-  use(): void {
-    this.unlink();
-    this.older = ring.older;
-    this.newer = ring;
-    ring.older.newer = this;
-    ring.older = this;
-  }
 }
 
-const ring = new Entry(new Map(), undefined, undefined, anyStream);
-const byStream = new Map<string, Set<Entry>>();
-const holders = new WeakMap<object, WeakRef<Entry>>();
-/** The heap is the process's, so all of its engines share the budget. */
-const budget = { bytes: 0, maxBytes: Math.floor(getHeapStatistics().heap_size_limit / 4) };
-
 function drop(entry: Entry): void {
-  entry.unlink();
+  order.remove(entry.place);
   entry.home.delete(entry.key);
-  budget.bytes -= entry.bytes;
   const siblings = byStream.get(entry.stream);
   if (siblings?.delete(entry) && siblings.size === 0) byStream.delete(entry.stream);
 }
 
 /** No entry may take more than half of the budget, as it would push out everything else. */
 function resize(entry: Entry, bytes: number): void {
-  budget.bytes += bytes - entry.bytes;
-  entry.bytes = bytes;
-  if (bytes > budget.maxBytes / 2) drop(entry);
+  order.resize(entry.place, bytes);
+  if (bytes > order.maxBytes / 2) drop(entry);
   evict();
 }
 
 function evict(): void {
-  while (budget.bytes > budget.maxBytes && ring.newer !== ring) drop(ring.newer);
+  for (let entry = order.next(); entry; entry = order.next()) drop(entry);
 }
 
-/** A map that may lose any entry. All caches share one budget, and the entry that was used longest ago goes first. */
+/** A map that may lose any entry. All caches share one budget. */
 export class Cache<Key, Value> {
   readonly #entries = new Map<Key, Entry>();
   readonly #weigh: (value: Value, key: Key) => number;
@@ -77,7 +59,7 @@ export class Cache<Key, Value> {
 
   get(key: Key): Value | undefined {
     const entry = this.#entries.get(key);
-    entry?.use();
+    if (entry) order.use(entry.place);
     return entry?.value as Value | undefined;
   }
 
@@ -91,7 +73,6 @@ export class Cache<Key, Value> {
     this.#entries.set(key, entry);
     byStream.set(stream, (byStream.get(stream) ?? new Set<Entry>()).add(entry));
     for (const part of parts) holders.set(part, new WeakRef(entry));
-    entry.use();
     resize(entry, entryBytes + this.#weigh(value, key));
   }
 
@@ -117,7 +98,7 @@ export function addWeight(part: object, bytes: number): void {
   const entry = holders.get(part)?.deref();
   if (!entry || entry.home.get(entry.key) !== entry) return;
   entry.added += bytes;
-  resize(entry, entry.bytes + bytes);
+  resize(entry, entry.place.bytes + bytes);
 }
 
 /** Drops every entry that may hold the text of these streams, and no other. */
@@ -126,10 +107,10 @@ export function forgetStreams(streams: readonly string[]): void {
 }
 
 export function setCacheBudget(maxBytes: number): void {
-  budget.maxBytes = maxBytes;
+  order.maxBytes = maxBytes;
   evict();
 }
 
 export function cacheMemory(): { bytes: number; maxBytes: number } {
-  return { ...budget };
+  return { bytes: order.bytes, maxBytes: order.maxBytes };
 }

@@ -42,11 +42,18 @@ export function workFor(owner: string): void {
   if (current !== owner) switchTo(owner);
 }
 
-/** Wakes an owner's work once no other owner's promises are left to run. */
-export function wakeAs(owner: string, wake: () => void): void {
+function wakeOrQueue(owner: string, wake: () => void): void {
   if (current !== undefined && current !== owner) return void waking.push([owner, wake]);
   workFor(owner);
   wake();
+}
+
+/**
+ * Wakes an owner's work once no other owner's promises are left to run. It decides among the promises, since a
+ * stream's `nextTick` could otherwise start another owner's request in between.
+ */
+export function wakeAs(owner: string, wake: () => void): void {
+  void settled.then(() => wakeOrQueue(owner, wake));
 }
 
 /** For a wait on the disk, a socket, a thread or a queue. */
@@ -55,8 +62,8 @@ export function keepingOwner<T>(wait: Promise<T>): Promise<T> {
   if (owner === undefined) return wait;
   return new Promise((resolve, reject) => {
     wait.then(
-      (value) => wakeAs(owner, () => resolve(value)),
-      (error) => wakeAs(owner, () => reject(error)),
+      (value) => wakeOrQueue(owner, () => resolve(value)),
+      (error) => wakeOrQueue(owner, () => reject(error)),
     );
   });
 }

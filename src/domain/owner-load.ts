@@ -1,8 +1,8 @@
 /**
  * An owner is heavy when it has had this much of the event loop in the last window or two, and this part of what the
- * heaviest has had. A turn takes 10 to 20 ms.
+ * heaviest has had. A turn takes 10 to 20 ms, and may be charged a collection of garbage on top.
  */
-const heavy = { leastMs: 100, leastPart: 1 / 4 };
+const heavy = { leastMs: 250, leastPart: 1 / 4 };
 const windowSeconds = 4;
 /** A light owner counts as at work for this long. */
 const presenceSeconds = 1;

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { Readable } from "node:stream";
 import type { FastifyRequest } from "fastify";
-import { isLarge, jsonBytes, parseInSlices, textBytesInSlices, workFor } from "../slicing.js";
+import { isLarge, jsonBytes, parseInSlices, textBytesInSlices, wakeAs } from "../slicing.js";
 import { Problem } from "./problem.js";
 
 const byteOrderMark = Buffer.from("\uFEFF");
@@ -17,7 +17,7 @@ export async function parseBody(request: FastifyRequest, bytes: Buffer): Promise
   const { upload, anyJson } = request.routeOptions.config;
   if (upload) return bytes;
   if (bytes.length === 0) return undefined;
-  workFor(request.caller?.owner ?? "");
+  await new Promise<void>((start) => wakeAs(request.caller?.owner ?? "", start));
   try {
     if (!isUtf8(bytes)) throw new Error("It has bytes that are no character");
     const json = byteOrderMark.equals(bytes.subarray(0, 3)) ? bytes.subarray(3) : bytes;

@@ -1,5 +1,6 @@
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { addWeight, Cache, cacheMemory, forgetStreams, setCacheBudget } from "../../src/domain/cache.js";
+import { workFor } from "../../src/domain/current-owner.js";
 
 const { maxBytes } = cacheMemory();
 const sized = () => new Cache<string, { bytes: number }>(({ bytes }) => bytes);
@@ -18,6 +19,30 @@ test("the entry that was used longest ago makes room, whichever cache it is in",
   one.get("a");
   other.set("c", { bytes: 40_000 });
   expect([held(one, "a", "b"), held(other, "c")]).toEqual([["a"], ["c"]]);
+});
+
+function fill(cache: Cache<string, { bytes: number }>, owner: string, count: number, bytes: number): string[] {
+  workFor(owner);
+  const keys = Array.from({ length: count }, (_, nth) => `${owner}${nth}`);
+  for (const key of keys) cache.set(key, { bytes });
+  return keys;
+}
+
+test("an owner who holds more than a quarter makes room, for itself and for others, before they do", () => {
+  const cache = sized();
+  const ann = fill(cache, "ann", 2, 9000);
+  const large = fill(cache, "large", 10, 19_000);
+  const bob = fill(cache, "bob", 2, 9000);
+  expect(held(cache, ...ann, ...large, ...bob)).toEqual([...ann, "large7", "large8", "large9", ...bob]);
+});
+
+test("what has been idle for minutes goes first, whoever holds the most", () => {
+  const cache = sized();
+  const earlier = vi.spyOn(process, "uptime").mockReturnValue(process.uptime() - 301);
+  const ann = fill(cache, "ann", 2, 9000);
+  earlier.mockRestore();
+  const large = fill(cache, "large", 5, 19_000);
+  expect(held(cache, ...ann, ...large)).toEqual(large);
 });
 
 test("an entry of more than half the budget is not kept, and pushes out nothing", () => {

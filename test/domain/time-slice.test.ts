@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { currentOwner, keepingOwner, workFor } from "../../src/domain/current-owner.js";
+import { currentOwner, keepingOwner, wakeAs, workFor } from "../../src/domain/current-owner.js";
 import { chargeOwner } from "../../src/domain/owner-load.js";
 import { pause } from "../../src/domain/time-slice.js";
 
@@ -46,6 +46,13 @@ test("owners who wait for the same thing wake one after the other", async () => 
     ["ann", "ann"],
     ["bob", "bob"],
   ]);
+});
+
+test("a job that is resumed keeps its owner, though another's request starts in the same tick", async () => {
+  workFor("ann");
+  const woken = new Promise<void>((wake) => wakeAs("bob", wake)).then(currentOwner);
+  void Promise.resolve().then(() => process.nextTick(() => workFor("cy")));
+  expect(await woken).toBe("bob");
 });
 
 test("a heavy owner rests while a light one is at work, and still comes to its end", async () => {
