@@ -67,7 +67,7 @@ export type { Explanation, TurnSummary } from "./features/replay/explain.js";
 export type { Fork } from "./features/replay/forks.js";
 export type { ExplainedEntry, ExplainedMessage, ExplainedSpan } from "./features/replay/labels.js";
 export type { ChatMoment } from "./features/replay/moment.js";
-export type { TurnReference } from "./features/replay/replay.js";
+export type { LongReplayOptions, TurnReference } from "./features/replay/replay.js";
 export type { ChatSnapshot } from "./features/replay/snapshot.js";
 export type { Step } from "./features/replay/timeline.js";
 export type { Verification } from "./features/replay/verify.js";

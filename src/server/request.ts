@@ -79,3 +79,14 @@ export function uploadOf({ body }: FastifyRequest): Uint8Array {
   if (body instanceof Uint8Array && body.length > 0) return body;
   throw new Problem("invalid_argument", "The body is empty. Send the file's bytes, as with curl --data-binary @file.");
 }
+
+/** For work that can take minutes. It counts against the owner's limit on generations, and ends when its client leaves. */
+export function limited<T>(request: FastifyRequest, reply: FastifyReply, work: (signal: AbortSignal) => Promise<T>) {
+  const { generations, overdue } = request.server.service;
+  const ended = new AbortController();
+  const end = () => ended.abort(new Problem("busy", "The request was ended before the answer came. Send it again."));
+  overdue.addEventListener("abort", end, { signal: ended.signal });
+  if (reply.raw.closed) end();
+  else reply.raw.once("close", end);
+  return generations.during(request.caller.owner, () => work(ended.signal));
+}

@@ -23,7 +23,12 @@ export interface Needs {
   globals: Map<string, Set<string>>;
 }
 
-export async function needsOf(runtime: Runtime, state: ChatState, events: readonly RecordedEvent[]): Promise<Needs> {
+export async function needsOf(
+  runtime: Runtime,
+  state: ChatState,
+  events: readonly RecordedEvent[],
+  signal?: AbortSignal,
+): Promise<Needs> {
   const generations = events.filter((event) => event.type === "generation.started");
   const versions = new Map<string, Set<number>>();
   for (const reads of [...generations.map(({ data }) => data.reads), await readsToday(state)]) {
@@ -36,7 +41,7 @@ export async function needsOf(runtime: Runtime, state: ChatState, events: readon
   const globals: Needs["globals"] = new Map();
   const own = await findOwnerStream(runtime, state.stream.owner);
   for (const started of own ? generations : []) {
-    await yieldToEventLoop(runtime);
+    await yieldToEventLoop(runtime, signal);
     const place = `${own?.id}@${started.data.reads[own?.id ?? ""]}`;
     globals.set(place, new Set([...(globals.get(place) ?? []), ...(await globalsRead(runtime, state, started))]));
   }

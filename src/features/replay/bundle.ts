@@ -18,13 +18,14 @@ import { type Needs, needsOf } from "./bundle-needs.js";
  * The chat's own events, whole. Of every other stream, only what the chat's prompts read: those streams are written
  * anew, so the versions that each generation names are renumbered to fit.
  */
-export async function bundle(runtime: Runtime, state: ChatState): Promise<string> {
+export async function bundle(runtime: Runtime, state: ChatState, signal?: AbortSignal): Promise<string> {
   const { stream } = state;
   const events = await allEvents(runtime, state);
-  const needs = await needsOf(runtime, state, events);
+  const needs = await needsOf(runtime, state, events, signal);
   const extracts = new Map<string, StreamExtract>();
   const streams: ExportedStream[] = [];
   for (const id of needs.versions.keys()) {
+    await yieldToEventLoop(runtime, signal);
     const other = await runtime.log.stream(id);
     if (!other) throw missingEvent(id, 1, false);
     await requireShown(state, other);
@@ -35,7 +36,7 @@ export async function bundle(runtime: Runtime, state: ChatState): Promise<string
   streams.push({ stream, events: events.map((event) => renumbered(event, extracts)) });
   let text = "";
   for await (const line of exportLines(streams)) {
-    await yieldToEventLoop(runtime);
+    await yieldToEventLoop(runtime, signal);
     text += `${line}\n`;
   }
   return text;

@@ -34,6 +34,11 @@ const turnSchema = z.union([
  */
 export type TurnReference = z.input<typeof turnSchema>;
 
+export interface LongReplayOptions {
+  /** Aborting ends the call before its next prompt, and rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
 /** A chat's past. Nothing here writes an event, calls a model or opens a socket. */
 export class Replay {
   readonly #runtime: Runtime;
@@ -110,8 +115,8 @@ export class Replay {
   }
 
   /** Builds every generation's prompt again, running its scripts, and compares the hashes. */
-  verify(): Promise<Verification> {
-    return this.#read((state) => verify(this.#runtime, state));
+  verify({ signal }: LongReplayOptions = {}): Promise<Verification> {
+    return this.#read((state) => verify(this.#runtime, state, signal));
   }
 
   /** How each past prompt would have differed under another preset. */
@@ -120,8 +125,8 @@ export class Replay {
   }
 
   /** One file that `operations.importLog` opens elsewhere: this chat, and of all else only what its prompts read. */
-  bundle(): Promise<string> {
-    return this.#read((state) => bundle(this.#runtime, state));
+  bundle({ signal }: LongReplayOptions = {}): Promise<string> {
+    return this.#read((state) => bundle(this.#runtime, state, signal));
   }
 
   /** The result is a copy, so that nothing in it is shared with the engine's caches. */

@@ -27,10 +27,10 @@ export interface Verification {
   mismatches: Mismatch[];
 }
 
-export async function verify(runtime: Runtime, state: ChatState): Promise<Verification> {
+export async function verify(runtime: Runtime, state: ChatState, signal?: AbortSignal): Promise<Verification> {
   const result: Verification = { generations: 0, mismatches: [] };
   for await (const started of allGenerations(runtime, state)) {
-    await yieldToEventLoop(runtime);
+    await yieldToEventLoop(runtime, signal);
     result.generations++;
     const fault = await check(state, decisionContext(runtime, state.stream.owner), started);
     if (fault) result.mismatches.push({ generationId: started.data.id, version: started.version, ...fault });

@@ -22,6 +22,8 @@ export const whatIfOptionsSchema = z.strictObject({
   to: z.int().min(1).optional(),
   /** Only the newest of them. */
   last: z.int().min(1).optional(),
+  /** Aborting ends the call before its next prompt, and rejects with the signal's reason. */
+  signal: z.instanceof(AbortSignal).optional(),
 });
 export type WhatIfOptions = z.input<typeof whatIfOptionsSchema>;
 
@@ -39,7 +41,7 @@ export interface WhatIf {
 
 /** Oldest first. */
 export async function whatIf(runtime: Runtime, state: ChatState, options: WhatIfOptions): Promise<WhatIf[]> {
-  const { preset, to = state.version, last = Number.POSITIVE_INFINITY } = options;
+  const { preset, to = state.version, last = Number.POSITIVE_INFINITY, signal } = options;
   const library = await state.library();
   const context = decisionContext(runtime, state.stream.owner);
   const bindings = await resolveBindings(library, { preset });
@@ -48,7 +50,7 @@ export async function whatIf(runtime: Runtime, state: ChatState, options: WhatIf
   const results: WhatIf[] = [];
   let bytes = 0;
   for await (const started of generationsUpTo(runtime, state, to)) {
-    await yieldToEventLoop(runtime);
+    await yieldToEventLoop(runtime, signal);
     const result = await compare(state, context, started, swap);
     bytes += await weightInSlices(result);
     requireWeight(bytes, mostWeight.asset, "The comparison of so many turns");

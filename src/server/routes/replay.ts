@@ -3,7 +3,7 @@ import type { TurnReference } from "../../index.js";
 import { idSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
 import { fileBody } from "../json-body.js";
-import { chatOf, chatParams, flag, wholeNumber } from "../request.js";
+import { chatOf, chatParams, flag, limited, wholeNumber } from "../request.js";
 import {
   explanationSchema,
   forkSchema,
@@ -40,8 +40,6 @@ function described<Query extends z.ZodRawShape, Answer extends z.ZodType>(
 export function replayRoutes(api: Api): void {
   const base = "/v1/chats/:chat/replay";
   const replayOf = async (request: Parameters<typeof chatOf>[0]) => (await chatOf(request)).replay;
-  /** These build many prompts, so they count against the owner's limit on generations. */
-  const limited = <T>(owner: string | undefined, work: () => Promise<T>) => api.service.generations.during(owner, work);
 
   api.get(
     `${base}/timeline`,
@@ -126,7 +124,7 @@ export function replayRoutes(api: Api): void {
   api.get(
     `${base}/verify`,
     described("verifyChat", "Build every prompt again, and compare the hashes", {}, verificationSchema),
-    (request) => limited(request.caller.owner, async () => (await replayOf(request)).verify()),
+    (request, reply) => limited(request, reply, async (signal) => (await replayOf(request)).verify({ signal })),
   );
 
   api.get(
@@ -137,14 +135,15 @@ export function replayRoutes(api: Api): void {
       { preset: idSchema, to: version, last: newest(10, 100) },
       z.array(whatIfSchema),
     ),
-    (request) => limited(request.caller.owner, async () => (await replayOf(request)).whatIf(request.query)),
+    (request, reply) =>
+      limited(request, reply, async (signal) => (await replayOf(request)).whatIf({ ...request.query, signal })),
   );
 
   api.get(
     `${base}/bundle`,
     described("bundleChat", "Download one file that replays the chat elsewhere, as JSON Lines", {}, z.string()),
     async (request, reply) => {
-      const text = await limited(request.caller.owner, async () => (await replayOf(request)).bundle());
+      const text = await limited(request, reply, async (signal) => (await replayOf(request)).bundle({ signal }));
       reply.type("application/jsonl; charset=utf-8");
       return fileBody(text);
     },

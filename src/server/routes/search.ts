@@ -1,11 +1,9 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import type { SearchSettingsPatch } from "../../index.js";
 import { idSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
 import { noContent } from "../openapi.js";
-import { Problem } from "../problem.js";
-import { chatOf, chatParams, chatToRead, commandHeaders, commandOptions } from "../request.js";
+import { chatOf, chatParams, chatToRead, commandHeaders, commandOptions, limited } from "../request.js";
 import { time } from "../resources.js";
 
 const tags = ["search"];
@@ -62,15 +60,6 @@ export function searchRoutes(api: Api): void {
 }
 
 function toolRoutes(api: Api): void {
-  const { generations, overdue } = api.service;
-  const limited = <T>(request: FastifyRequest, reply: FastifyReply, work: (abortSignal: AbortSignal) => Promise<T>) => {
-    const ended = new AbortController();
-    const end = () => ended.abort(new Problem("busy", "The request was ended before the answer came. Send it again."));
-    overdue.addEventListener("abort", end, { signal: ended.signal });
-    reply.raw.once("close", end);
-    return generations.during(request.caller.owner, () => work(ended.signal));
-  };
-
   api.post(
     "/v1/search/query",
     {

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import * as schemas from "../../../src/server/routes/replay-resources.js";
 import { testServer } from "../../support/server.js";
@@ -32,4 +33,24 @@ test("each route gives what the library does, and its schema describes all of it
   expect(await (await client.fetch("GET", "/v1/chats/c/replay/bundle")).text()).toBe(await replay.bundle());
   expect((await client.get("/v1/chats/c/replay/explain?turn=nothing")).status).toBe(404);
   expect((await client.get("/v1/chats/c/replay/timeline?last=5000")).body.code).toBe("invalid_argument");
+});
+
+test.each([
+  ["verify", "verify"],
+  ["whatIf", "what-if?preset=chancy"],
+  ["bundle", "bundle"],
+] as const)("%s ends when its client leaves", async (method, path) => {
+  const { url, engine } = await testServer();
+  const chat = await chancyChat(engine, { id: "c" });
+  await play(chat, "normal", "Aye.", 1);
+  const [client, prototype] = [new AbortController(), Object.getPrototypeOf(chat.replay)];
+  const real = prototype[method];
+  const spy = vi.spyOn(prototype, method).mockImplementation(async function (this: unknown, options) {
+    client.abort();
+    await once((options as { signal: AbortSignal }).signal, "abort");
+    return real.call(this, options);
+  });
+  onTestFinished(() => spy.mockRestore());
+  await expect(fetch(`${url}/v1/chats/c/replay/${path}`, { signal: client.signal })).rejects.toThrow();
+  await expect(spy.mock.results[0]?.value).rejects.toMatchObject({ code: "busy" });
 });

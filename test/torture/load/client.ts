@@ -5,6 +5,8 @@ export interface Call {
   path: string;
   body?: Buffer | string;
   idempotencyKey?: string;
+  /** It hangs up after this long, and the status is then 499. */
+  leavesAfterMs?: number;
 }
 
 export interface Answer {
@@ -24,9 +26,11 @@ const patienceMs = 300_000;
 export function clientOf(url: string, headers: Record<string, string>): Client {
   const { port } = new URL(url);
   const agent = new Agent({ keepAlive: true });
-  return ({ method, path, body, idempotencyKey }) =>
+  return ({ method, path, body, idempotencyKey, leavesAfterMs }) =>
     new Promise((resolve) => {
-      const fail = (error: Error) => resolve({ status: 0, text: error.message, tail: "" });
+      const signal = AbortSignal.timeout(leavesAfterMs ?? patienceMs);
+      const fail = (error: Error) =>
+        resolve({ status: leavesAfterMs && signal.aborted ? 499 : 0, text: error.message, tail: "" });
       const options = {
         host: "127.0.0.1",
         port,
@@ -34,7 +38,7 @@ export function clientOf(url: string, headers: Record<string, string>): Client {
         path,
         headers: { ...headers, ...(idempotencyKey && { "idempotency-key": idempotencyKey }) },
         agent,
-        signal: AbortSignal.timeout(patienceMs),
+        signal,
       };
       request(options, (response) => {
         let [text, tail] = ["", ""];

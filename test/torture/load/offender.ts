@@ -42,6 +42,9 @@ const setUp = /^(PATCH|POST) .*(bindings|settings|globals|regex-scripts)$/;
 /** So these go before them and again after them. */
 const builders = /^(POST .*(preview|generations)|GET .*(explain|{chat}\/messages))$/;
 
+/** On the worst chats these take many minutes, so the offender hangs up. */
+const buildsEveryTurn = /replay\/(verify|what-if|bundle)$/;
+
 export const titleOf = ({ method, path }: Route) => `${method} ${path}`;
 
 /** In an order in which each finds what it needs: imports, other writes, reads, the set-up and its builds, deletions. */
@@ -102,8 +105,9 @@ export class Offender {
       const generation = route.path.includes("{generation}") ? await this.#begin(chat) : undefined;
       const ref = route.path.includes("{ref}") ? await this.#ref(shape) : undefined;
       const values: Record<string, string | undefined> = { ...known, chat, generation, ref };
+      const leavesAfterMs = buildsEveryTurn.test(route.path) ? 20_000 : undefined;
       const path = route.path.replace(/{(\w+)}/g, (_, name) => values[name] ?? shape);
-      yield { method: route.method, path: `${path}?${this.#query(route, shape, dear)}`, body };
+      yield { method: route.method, path: `${path}?${this.#query(route, shape, dear)}`, body, leavesAfterMs };
     }
   }
 

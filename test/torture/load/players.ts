@@ -13,6 +13,8 @@ export interface Played {
 }
 
 const [chats = 0, turnEveryMs = 0] = process.argv.slice(2).map(Number);
+/** Then a player starts another chat, so that a turn is as much work late in a long run as in its quiet start. */
+const turnsPerChat = 20;
 const replyText = "The lamp is lit.";
 
 const mock = createServer((request, response) =>
@@ -38,13 +40,18 @@ const post = <T>(client: Client, path: string, body: Buffer | string = "{}") =>
 async function join(nth: number): Promise<Client> {
   const client = clientOf(url, { authorization: `Bearer ${secret}`, "lorelog-owner": `player-${nth}` });
   for (const kind of ["preset", "card", "lorebook"] as const) await post(client, `/${kind}s?id=own`, usualFile(kind));
-  await post(client, "/chats", JSON.stringify({ id: "chat", preset: "own", card: "own", books: ["own"] }));
+  await startChat(client, 0);
   return client;
 }
 
+const startChat = (client: Client, id: number) =>
+  post(client, "/chats", JSON.stringify({ id: `${id}`, preset: "own", card: "own", books: ["own"] }));
+
 async function takeTurn(client: Client, turn: number): Promise<void> {
-  await post(client, "/chats/chat/messages", JSON.stringify({ text: `I walk on to place${turn % 50}.` }));
-  const { text } = await post<{ text: string }>(client, "/chats/chat/generations");
+  const chat = Math.floor(turn / turnsPerChat);
+  if (chat > 0 && turn % turnsPerChat === 0) await startChat(client, chat);
+  await post(client, `/chats/${chat}/messages`, JSON.stringify({ text: `I walk on to place${turn % 50}.` }));
+  const { text } = await post<{ text: string }>(client, `/chats/${chat}/generations`);
   if (text !== replyText) throw new Error(`The reply is "${text}"`);
 }
 
@@ -52,8 +59,8 @@ let played: Played = { turnMs: [], errors: [] };
 const running = new Set<Promise<unknown>>();
 
 /** A turn is timed from when it was due, so a stall counts for all the turns that it delays. */
-async function play(client: Client, first: number): Promise<never> {
-  for (let [turn, due] = [0, first]; ; turn++, due += turnEveryMs) {
+async function play(client: Client, firstTurn: number, first: number): Promise<never> {
+  for (let [turn, due] = [firstTurn, first]; ; turn++, due += turnEveryMs) {
     await sleep(Math.max(0, due - performance.now()));
     const record = played;
     const taken = takeTurn(client, turn)
@@ -69,7 +76,8 @@ const clients: Client[] = [];
 for (let nth = 0; nth < chats; nth++) clients.push(await join(nth));
 await takeTurn(clients[0] as Client, 0);
 const start = performance.now();
-for (const [nth, client] of clients.entries()) void play(client, start + (nth * turnEveryMs) / chats);
+for (const [nth, client] of clients.entries())
+  void play(client, nth % turnsPerChat, start + (nth * turnEveryMs) / chats);
 process.on("message", async () => {
   const record = played;
   played = { turnMs: [], errors: [] };
