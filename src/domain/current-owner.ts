@@ -1,3 +1,4 @@
+import { nextTick } from "node:process";
 import { chargeOwner } from "./owner-load.js";
 
 /*
@@ -20,7 +21,7 @@ const settled = Promise.resolve();
 
 /** Calls back when no promise is left to run, and before the event loop goes on. */
 export function afterPromises(callback: () => void): void {
-  void settled.then(() => process.nextTick(callback));
+  void settled.then(() => nextTick(callback));
 }
 
 /** Work that is ready while another owner's runs, as when one commit holds the events of several. */
