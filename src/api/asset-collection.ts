@@ -19,7 +19,7 @@ import {
   visibleAssets,
 } from "../engine/library/asset-lookup.js";
 import { assetPage } from "../engine/library/asset-page.js";
-import type { OwnedListing } from "../engine/library/snapshot.js";
+import type { OwnedListing } from "../engine/library/listings.js";
 import { kindOfStream } from "../events/stream.js";
 import { requireShareable, setVisibility } from "../features/catalogue/sharing.js";
 import { stacksBuiltOn } from "../features/stacks/deletion.js";

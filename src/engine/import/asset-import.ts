@@ -8,7 +8,7 @@ import { runCommand, type Target, targetOf } from "../command.js";
 import type { Decision } from "../decision.js";
 import { digestInSlices, idFromDigest } from "../digest.js";
 import { listingEvents } from "../library/listing-events.js";
-import { latestLibrary } from "../library/snapshot.js";
+import { latestLibrary } from "../library/listings.js";
 import { findOwnerStream, type ReadModel } from "../read-model.js";
 import type { Runtime } from "../runtime.js";
 import { type AssetFile, withPicture } from "./asset-file.js";

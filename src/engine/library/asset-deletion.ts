@@ -8,8 +8,9 @@ import { globalBookTable } from "../../projections/library.js";
 import type { Access } from "../access.js";
 import type { Runtime } from "../runtime.js";
 import { yieldToEventLoop } from "../time-slice.js";
+import { type OwnedListing, refOf } from "./listings.js";
 import { changeOwner } from "./owner-command.js";
-import { LibrarySnapshot, type OwnedListing, refOf } from "./snapshot.js";
+import { LibrarySnapshot } from "./snapshot.js";
 
 /** What a feature has built on an asset. */
 export interface Dependants {

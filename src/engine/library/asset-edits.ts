@@ -15,7 +15,7 @@ import type { Decision } from "../decision.js";
 import { notFound } from "../lookup.js";
 import { findOwnerStream, type ReadModel } from "../read-model.js";
 import { listingEvents } from "./listing-events.js";
-import { latestLibrary, type OwnedListing, refOf, soughtAsset } from "./snapshot.js";
+import { latestLibrary, type OwnedListing, refOf, soughtAsset } from "./listings.js";
 
 export interface Revision<Kind extends AssetKind> extends Omit<AssetEdit, "patches"> {
   /** The whole new value. Only its difference is stored. */

@@ -6,15 +6,9 @@ import { idSchema, parseArgument } from "../arguments.js";
 import { lookUp, notFound, prefixesFor } from "../lookup.js";
 import { findOwnerStream, type ReadModel } from "../read-model.js";
 import { yieldToEventLoop } from "../time-slice.js";
+import { latestLibrary, listLibrary, type OwnedListing, ownedListing, soughtAsset } from "./listings.js";
 import { isRef, refusal, rightOf } from "./rights.js";
-import {
-  LibrarySnapshot,
-  latestLibrary,
-  listLibrary,
-  type OwnedListing,
-  ownedListing,
-  soughtAsset,
-} from "./snapshot.js";
+import { LibrarySnapshot } from "./snapshot.js";
 
 /** An asset that the caller is about to read or change. */
 export async function findAsset(

@@ -5,7 +5,7 @@ import type { Access } from "../access.js";
 import { findOwnerStream } from "../read-model.js";
 import { yieldToEventLoop } from "../time-slice.js";
 import { visibleAssets } from "./asset-lookup.js";
-import { latestLibrary, listLibrary, type OwnedListing } from "./snapshot.js";
+import { latestLibrary, listLibrary, type OwnedListing } from "./listings.js";
 
 interface Place {
   owner?: string;

@@ -6,8 +6,8 @@ import type { NewEvent } from "../../events/catalogue.js";
 import type { StreamWrite } from "../../events/log.js";
 import { newStream, type Stream } from "../../events/stream.js";
 import type { ReadModel } from "../read-model.js";
+import { latestLibrary } from "./listings.js";
 import { sharingOf } from "./rights.js";
-import { latestLibrary } from "./snapshot.js";
 
 const name = { kind: "catalogue", owner: sharedOwner, alias: "catalogue" } as const;
 

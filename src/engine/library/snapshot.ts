@@ -3,12 +3,10 @@ import type { LayerSource } from "../../domain/layer.js";
 import type { Persona } from "../../domain/persona.js";
 import type { Preset } from "../../domain/preset.js";
 import type { RegexScript } from "../../domain/regex-script.js";
-import { mapInSlices } from "../../domain/sliced-lists.js";
 import type { StoredWrite } from "../../domain/stored-write.js";
 import { pause } from "../../domain/time-slice.js";
 import type { Sharing } from "../../domain/visibility.js";
 import type { NewEvent } from "../../events/catalogue.js";
-import type { Stream } from "../../events/stream.js";
 import {
   globalRegexTable,
   type Listing,
@@ -24,8 +22,9 @@ import type { View } from "../../projections/view.js";
 import { Fold } from "../../projections/view.js";
 import type { ViewName } from "../../projections/views.js";
 import type { Plan } from "../../prompt/index.js";
-import { lookUp, notFound, type Prefixes, prefixesFor, type Sought } from "../lookup.js";
+import { lookUp, notFound, type Prefixes, prefixesFor } from "../lookup.js";
 import { findOwnerStream, type ReadModel } from "../read-model.js";
+import { listLibrary, type OwnedListing, type OwnerLibrary, ownedListing, refOf, soughtAsset } from "./listings.js";
 import { isRef, type Right, refusal, rightOf, sharingOf } from "./rights.js";
 
 /** A chat may be bound to a stack in place of a preset. This is all that the core knows of stacks. */
@@ -39,15 +38,6 @@ export interface StackSource {
 export interface LibraryModel extends ReadModel {
   readonly stacks: StackSource;
   readonly interactive: boolean;
-}
-
-export interface OwnedListing extends Listing, Sharing {
-  owner: string;
-}
-
-export interface OwnerLibrary {
-  stream: Stream;
-  view: View;
 }
 
 /** Whose an asset is. */
@@ -331,31 +321,4 @@ export class LibrarySnapshot {
   #isHidden({ owner, visibility }: OwnedListing): boolean {
     return visibility === "private" && owner !== this.#owner;
   }
-}
-
-export function ownedListing({ stream: { owner }, view }: OwnerLibrary, listing: Listing): OwnedListing {
-  return { ...listing, owner, ...sharingOf(view, owner, listing.stream) };
-}
-
-export async function listLibrary(
-  { log }: ReadModel,
-  { stream, view }: OwnerLibrary,
-  kind: AssetKind,
-): Promise<OwnedListing[]> {
-  const { owner } = stream;
-  const listings = await mapInSlices(await log.streams({ kind, owner }), ({ alias }) => listingOf(view, kind, alias));
-  return listings.flatMap((listing) => (listing ? ownedListing({ stream, view }, listing) : []));
-}
-
-export async function latestLibrary({ log, views }: ReadModel, stream: Stream): Promise<OwnerLibrary> {
-  const [head = 0] = await log.heads([stream.id]);
-  return { stream, view: await views.library.at(stream.id, head) };
-}
-
-export function soughtAsset(noun: string, reference: string): Sought {
-  return { noun, reference, code: "asset_not_found", cure: `Import it, or list the ${noun}s to see their ids.` };
-}
-
-export function refOf({ id, stream }: AssetRef): AssetRef {
-  return { id, stream };
 }

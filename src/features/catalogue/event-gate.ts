@@ -1,7 +1,7 @@
 import type { Access } from "../../engine/access.js";
 import { withheld } from "../../engine/chat/restriction.js";
+import { latestLibrary } from "../../engine/library/listings.js";
 import { rightOf, sharingOf } from "../../engine/library/rights.js";
-import { latestLibrary } from "../../engine/library/snapshot.js";
 import { findOwnerStream } from "../../engine/read-model.js";
 import type { Runtime } from "../../engine/runtime.js";
 import type { EventData, EventType } from "../../events/catalogue.js";

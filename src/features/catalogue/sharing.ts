@@ -3,8 +3,8 @@ import { LorelogError } from "../../domain/errors.js";
 import type { Visibility } from "../../domain/visibility.js";
 import type { Access } from "../../engine/access.js";
 import { requireOwn } from "../../engine/library/asset-deletion.js";
+import { type OwnedListing, refOf } from "../../engine/library/listings.js";
 import { changeOwner } from "../../engine/library/owner-command.js";
-import { type OwnedListing, refOf } from "../../engine/library/snapshot.js";
 
 export function requireShareable(kind: AssetKind, owner: string, visibility: Visibility | undefined): void {
   if (kind === "card" || owner === sharedOwner || (visibility ?? "private") === "private") return;

@@ -4,9 +4,9 @@ import { type AssetKind, assetKindSchema, sharedOwner } from "../../domain/asset
 import type { Access } from "../../engine/access.js";
 import { idSchema, parseArgument } from "../../engine/arguments.js";
 import type { Dependants } from "../../engine/library/asset-deletion.js";
+import { soughtAsset } from "../../engine/library/listings.js";
 import { changeOwner } from "../../engine/library/owner-command.js";
 import { isRef } from "../../engine/library/rights.js";
-import { soughtAsset } from "../../engine/library/snapshot.js";
 import { onlyOne } from "../../engine/lookup.js";
 import type { Runtime } from "../../engine/runtime.js";
 import type { Stream } from "../../events/stream.js";

@@ -2,7 +2,7 @@ import { copyMetadata } from "../../domain/chat-details.js";
 import { type ChatInfo, infoOf } from "../../engine/chat/info.js";
 import { withFollowedPersona } from "../../engine/chat/prompt-input.js";
 import type { ChatState } from "../../engine/chat/state.js";
-import { latestLibrary } from "../../engine/library/snapshot.js";
+import { latestLibrary } from "../../engine/library/listings.js";
 import { findOwnerStream } from "../../engine/read-model.js";
 import type { Runtime } from "../../engine/runtime.js";
 import { listingOf } from "../../projections/library.js";

@@ -2,7 +2,7 @@ import { sharedOwner } from "../../domain/asset.js";
 import type { UidRanges } from "../../domain/uid-ranges.js";
 import type { Access } from "../../engine/access.js";
 import { listedAs, mayRead } from "../../engine/library/asset-lookup.js";
-import type { OwnedListing } from "../../engine/library/snapshot.js";
+import type { OwnedListing } from "../../engine/library/listings.js";
 import type { Runtime } from "../../engine/runtime.js";
 import { usedUidTable } from "../../projections/asset-versions.js";
 import type { Editable } from "./tools/change.js";

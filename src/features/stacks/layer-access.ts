@@ -11,7 +11,7 @@ import { parseArgument } from "../../engine/arguments.js";
 import { faultOf } from "../../engine/import/broken-rules.js";
 import { type Edited, editAsset } from "../../engine/library/asset-edits.js";
 import { findAsset } from "../../engine/library/asset-lookup.js";
-import type { OwnedListing } from "../../engine/library/snapshot.js";
+import type { OwnedListing } from "../../engine/library/listings.js";
 import { type Candidate, lookUp, type Prefixes, prefixesFor } from "../../engine/lookup.js";
 import { type Fragment, type Layer, loadLayer, strongestRenderer } from "./compiler/layer.js";
 import { type StackBrief, StackLibrary } from "./stack-library.js";

@@ -4,7 +4,7 @@ import type { RegexScript } from "../../domain/regex-script.js";
 import { mapInSlices } from "../../domain/sliced-lists.js";
 import { isRegexNote } from "../../engine/import/asset-file.js";
 import { brokenRules } from "../../engine/import/broken-rules.js";
-import type { OwnedListing } from "../../engine/library/snapshot.js";
+import type { OwnedListing } from "../../engine/library/listings.js";
 import type { LayerRow } from "../../projections/stack-cache.js";
 import { type Fragment, featureSummary, layerDiagnostics, type Scope } from "./compiler/layer.js";
 import type { OpenLayer } from "./layer-access.js";

@@ -5,8 +5,8 @@ import type { Selection } from "../../domain/layer.js";
 import { noteBrokenRules } from "../../engine/import/asset-file.js";
 import { type ImportStatus, importAsset } from "../../engine/import/asset-import.js";
 import type { FileBatch, FolderImporter } from "../../engine/import/file-batch.js";
+import { refOf } from "../../engine/library/listings.js";
 import { changeOwner } from "../../engine/library/owner-command.js";
-import { refOf } from "../../engine/library/snapshot.js";
 import type { NewEvent } from "../../events/catalogue.js";
 import {
   readSillyClawLayer,
