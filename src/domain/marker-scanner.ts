@@ -7,31 +7,35 @@ interface Place {
 /** Finds markers in text that comes in pieces. It holds back an end that could be the start of one. */
 export class MarkerScanner {
   readonly #markers: readonly string[];
+  readonly #starts: readonly string[];
   #held = "";
 
   constructor(markers: readonly string[]) {
     this.#markers = markers.filter((marker) => marker !== "");
+    this.#starts = [...new Set(this.#markers.map((marker) => marker.charAt(0)))];
   }
 
   /** What is now certain, in order: plain text, and whole markers. */
-  *push(piece: string): Generator<{ text: string; marker: boolean }> {
+  push(piece: string): { text: string; marker: boolean }[] {
+    if (this.#passes(piece)) return [{ text: piece, marker: false }];
     const text = this.#held + piece;
-    this.#held = "";
+    const parts = [];
     // Each marker's next place is kept, so that a text full of one is not searched again and again for the others.
     const places = this.#markers.map((marker) => ({ marker, at: text.indexOf(marker) }));
     let from = 0;
     for (let found = earliest(places); found; found = earliest(places)) {
-      if (found.at > from) yield { text: text.slice(from, found.at), marker: false };
-      yield { text: found.marker, marker: true };
+      if (found.at > from) parts.push({ text: text.slice(from, found.at), marker: false });
+      parts.push({ text: found.marker, marker: true });
       from = found.at + found.marker.length;
       for (const place of places) if (place.at >= 0 && place.at < from) place.at = text.indexOf(place.marker, from);
     }
     const rest = this.#hold(text.slice(from));
-    if (rest) yield { text: rest, marker: false };
+    return rest ? [...parts, { text: rest, marker: false }] : parts;
   }
 
   /** The text that is now certain, up to the first marker. What comes `after` that is not yet scanned. */
   until(piece: string): { text: string; after?: string } {
+    if (this.#passes(piece)) return { text: piece };
     const text = this.#held + piece;
     this.#held = "";
     const found = earliest(this.#markers.map((marker) => ({ marker, at: text.indexOf(marker) })));
@@ -43,6 +47,11 @@ export class MarkerScanner {
     const held = this.#held;
     this.#held = "";
     return held;
+  }
+
+  /** Most pieces hold no character that a marker starts with. */
+  #passes(piece: string): boolean {
+    return piece !== "" && this.#held === "" && !this.#starts.some((start) => piece.includes(start));
   }
 
   /** Keeps the end that could start a marker, and returns the rest. */

@@ -4,6 +4,7 @@ import { type FinishReason, soundUsage, type ToolCall } from "../domain/generati
 import type { Block } from "../domain/message.js";
 import { appendBlock, defaultReasoningMarks, type ReasoningMark, ReasoningScanner } from "../domain/reasoning.js";
 import type { Model, ModelChunk, ModelReceipt, ModelRequest } from "./model.js";
+import { readModel } from "./reading.js";
 
 /** One whole response of a model. */
 export interface Answer {
@@ -54,12 +55,7 @@ export async function askModel(model: Model, request: ModelRequest, options: Ans
   const { signal } = request;
   signal?.throwIfAborted();
   try {
-    await untilAborted(signal, async () => {
-      for await (const chunk of model.stream(request)) {
-        signal?.throwIfAborted();
-        take(chunk);
-      }
-    });
+    await untilAborted(signal, () => readModel(model, request, take));
     return answer;
   } finally {
     options.onReceipt?.(receipt);

@@ -12,6 +12,7 @@ import {
 import type { Model, ModelRequest } from "./model.js";
 import { ConnectionError } from "./provider-failure.js";
 import { providers } from "./providers.js";
+import { streamOf } from "./reading.js";
 import { RemoteModel } from "./remote-model.js";
 import { scriptedModel } from "./scripted-model.js";
 import { type BatchTokenizer, ModelTokenizer } from "./tokens/model-tokenizer.js";
@@ -59,7 +60,7 @@ export interface Route extends Pick<ConnectionTerms, "contextSize" | "prices"> {
 }
 
 interface Entry extends Omit<ConnectionInfo, "default">, ConnectionTerms {
-  client: Model;
+  client: Model | RemoteModel;
   /** The provider is known to ask for a key, and the connection sends the one that it is given. */
   checksKey?: boolean;
   tokenizer?: ModelTokenizer;
@@ -71,7 +72,8 @@ const placeholderReply = "(No model is connected. Set LORELOG_MODEL, or pass con
 export function createModel(options: ConnectionOptions): Model {
   const connection = parseConnection(options?.model, options, "options");
   const client = new RemoteModel(connection, process.env);
-  return { connectionTerms: parseTerms(connection.name, connection), stream: (request) => client.stream(request) };
+  const stream = streamOf((request, take) => client.read(request, take));
+  return { connectionTerms: parseTerms(connection.name, connection), stream };
 }
 
 /** The models that one engine can call. `owner` is absent for the administrator. */
@@ -186,12 +188,10 @@ function routeOf(
   key?: string,
 ): Route {
   if (!(client instanceof RemoteModel)) return { name, contextSize, prices, model: client };
-  const model: Required<Pick<Model, "stream" | "embed">> = {
-    stream: (request) => client.stream(request, key),
-    embed: (request) => client.embed(request),
-  };
-  // The administrator's own chats are the default owner's.
+  // The administrator's own chats are the default owner's. Others are not told of keys, variables and accounts.
   const advised = owner === undefined || owner === defaultOwner;
+  const reject = (error: unknown) =>
+    Promise.reject(!advised && error instanceof ConnectionError ? error.forOwner() : error);
   const mostOutput = (request: ModelRequest) => client.mostOutput(request);
   return {
     name,
@@ -199,10 +199,13 @@ function routeOf(
     prices,
     mostOutput,
     completesText: client.completesText,
-    model: advised ? model : withoutAdvice(model),
+    model: {
+      stream: streamOf((request, take) => client.read(request, take, key).catch(reject)),
+      embed: (request) => client.embed(request).catch(reject),
+    },
     tokenizer: tokenizer && {
       known: (text) => tokenizer.known(text),
-      count: (texts) => tokenizer.count(texts, key).catch((error) => Promise.reject(advised ? error : forOwner(error))),
+      count: (texts) => tokenizer.count(texts, key).catch(reject),
     },
   };
 }
@@ -213,23 +216,6 @@ function withOwnKey(entry: Entry, key: string, owner: string | undefined): Route
     throw new LorelogError("invalid_argument", `The connection "${entry.name}" takes no key. Leave out apiKey.`);
   }
   return { ...routeOf(entry, owner, key), ownKey: entry.checksKey || undefined };
-}
-
-/** An owner is not told of keys, variables and accounts. */
-const forOwner = (error: unknown) => (error instanceof ConnectionError ? error.forOwner() : error);
-
-function withoutAdvice(model: Required<Pick<Model, "stream" | "embed">>): Model {
-  const forOwner = (error: unknown) => (error instanceof ConnectionError ? error.forOwner() : error);
-  return {
-    embed: (request) => model.embed(request).catch((error: unknown) => Promise.reject(forOwner(error))),
-    async *stream(request) {
-      try {
-        yield* model.stream(request);
-      } catch (error) {
-        throw forOwner(error);
-      }
-    },
-  };
 }
 
 function isModel(given: ConnectionOptions | Model): given is Model {

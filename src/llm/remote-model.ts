@@ -8,12 +8,13 @@ import { ApiKey } from "./api-key.js";
 import { attemptOf } from "./attempt.js";
 import type { Connection } from "./connection.js";
 import { fetchEmbeddings } from "./embeddings.js";
-import { eventChunks } from "./event-chunks.js";
+import { readEvents } from "./server-events.js";
 import { type KnownModel, knownModel } from "./known-models.js";
-import type { Embedded, Model, ModelChunk, ModelMessage, ModelRequest } from "./model.js";
+import type { Embedded, ModelChunk, ModelMessage, ModelRequest } from "./model.js";
 import type { Attempt, Protocol } from "./protocols/protocol.js";
 import { brokenOff, ProviderFailure } from "./provider-failure.js";
 import { type Provider, providers } from "./providers.js";
+import type { Take } from "./reading.js";
 import { type Lessons, learnFrom, unreported } from "./refusals.js";
 import { screen } from "./screening.js";
 import { Wire } from "./wire.js";
@@ -31,7 +32,7 @@ interface Round {
 }
 
 /** A provider's model. Its protocol is loaded by the first request. */
-export class RemoteModel implements Model {
+export class RemoteModel {
   readonly #connection: Connection;
   readonly #env: NodeJS.ProcessEnv;
   readonly #provider: Provider;
@@ -60,7 +61,7 @@ export class RemoteModel implements Model {
   }
 
   /** `ownKey` is a user's, in place of the connection's. */
-  async *stream(given: ModelRequest, ownKey?: string): AsyncGenerator<ModelChunk> {
+  async read(given: ModelRequest, take: Take, ownKey?: string): Promise<void> {
     const connection = this.#connection;
     checkFormat(connection, given);
     const key = new ApiKey(connection, this.#env, ownKey);
@@ -75,31 +76,22 @@ export class RemoteModel implements Model {
     for (let retries = 0; ; ) {
       const attempt = this.#attemptOf(request, lessons);
       const seen = new Set<ModelChunk["type"]>();
-      try {
-        for await (const chunk of this.#send(protocol, attempt, key, request)) {
-          if (chunk.type === "receipt") {
-            yield chunk;
-            continue;
-          }
-          if (seen.size === 0) {
-            if (Object.keys(lessons).length > 0) this.#lessons.set(shape, lessons, { noUpdateTTL: true });
-            yield* opening(
-              protocol,
-              attempt,
-              this.#provider.completesText && attempt.tools?.length ? { ...lessons, tools: null } : lessons,
-            );
-          }
-          seen.add(chunk.type);
-          if (chunk.type !== "finish") {
-            yield chunk;
-            continue;
-          }
-          const onlyThought = chunk.reason === "length" && !seen.has("text") && !seen.has("tool-call");
-          if (onlyThought) this.#lessons.set(shape, { thinking_room: "needed", ...lessons });
-          const round: Round = { source: this, turn: chunk.providerState, prefill: request.samplers.prefill, lessons };
-          yield { ...chunk, providerState: round };
+      const pass = (chunk: ModelChunk) => {
+        if (chunk.type === "receipt") return take(chunk);
+        if (seen.size === 0) {
+          if (Object.keys(lessons).length > 0) this.#lessons.set(shape, lessons, { noUpdateTTL: true });
+          const dropped = this.completesText && attempt.tools?.length ? { ...lessons, tools: null } : lessons;
+          for (const first of opening(protocol, attempt, dropped)) take(first);
         }
-        return;
+        seen.add(chunk.type);
+        if (chunk.type !== "finish") return take(chunk);
+        const onlyThought = chunk.reason === "length" && !seen.has("text") && !seen.has("tool-call");
+        if (onlyThought) this.#lessons.set(shape, { thinking_room: "needed", ...lessons });
+        const round: Round = { source: this, turn: chunk.providerState, prefill: request.samplers.prefill, lessons };
+        take({ ...chunk, providerState: round });
+      };
+      try {
+        return await this.#send(protocol, attempt, key, request, pass);
       } catch (error) {
         signal?.throwIfAborted();
         const failure = ProviderFailure.ofError(error);
@@ -116,7 +108,7 @@ export class RemoteModel implements Model {
           throw ownKey !== undefined && told.code === "model_unauthorized" ? ownKeyRefused(connection) : told;
         }
         await sleep(wait, undefined, { signal }).catch(() => signal?.throwIfAborted());
-        yield { type: "receipt", retries: ++retries };
+        take({ type: "receipt", retries: ++retries });
       }
     }
   }
@@ -162,32 +154,34 @@ export class RemoteModel implements Model {
     return learnFrom(kind === "overflow" ? "context" : quote, lessons, (tried) => bodyWith(tried) !== sent);
   }
 
-  async *#send(
-    protocol: Protocol,
-    attempt: Attempt,
-    key: ApiKey,
-    { signal, samplers }: ModelRequest,
-  ): AsyncGenerator<ModelChunk> {
+  async #send(protocol: Protocol, attempt: Attempt, key: ApiKey, { signal, samplers }: ModelRequest, take: Take) {
     const [provider, connection] = [this.#provider, this.#connection];
     const plain = protocol.body(attempt);
     const body = (connection.cache !== "off" && protocol.withCacheMarks?.(plain)) || plain;
     const fields = Object.entries({ ...body, ...connection.body }).filter(([, value]) => value !== null);
     const headers = { ...provider.headers, ...key.header(provider.keyHeader), ...connection.headers };
     const wire = new Wire(headers, connection.timeoutMs, signal);
-    try {
-      const pieces = await wire.post(connection.baseUrl + protocol.path, Object.fromEntries(fields));
-      const screened = screen(key, soughtStops(samplers.stop));
-      for await (const read of eventChunks(pieces, (emit) => protocol.read(emit, attempt))) {
-        for (const chunk of screened(read)) {
-          // The first words are never held back.
-          wire.joins ||= "text" in chunk && chunk.text.trim() !== "";
-          yield chunk;
-          if (chunk.type === "finish") return;
-        }
+    const screened = screen(key, soughtStops(samplers.stop));
+    let finished = false;
+    const pass = (read: ModelChunk) => {
+      for (const chunk of finished ? [] : screened(read)) {
+        // The first words are never held back.
+        wire.joins ||= "text" in chunk && chunk.text.trim() !== "";
+        finished = chunk.type === "finish";
+        take(chunk);
       }
-      throw brokenOff();
+      // A stop string finishes an answer that is still coming.
+      if (finished) wire.close();
+    };
+    try {
+      await readEvents(
+        (onPiece) => wire.post(connection.baseUrl + protocol.path, Object.fromEntries(fields), onPiece),
+        (emit) => protocol.read(emit, attempt),
+        pass,
+      );
+      if (!finished) throw brokenOff();
     } catch (error) {
-      throw wire.signal.aborted ? wire.signal.reason : error;
+      if (!finished) throw wire.signal.aborted ? wire.signal.reason : error;
     } finally {
       wire.close();
     }

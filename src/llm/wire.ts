@@ -10,10 +10,24 @@ const mostJoinedBytes = 64 * 1024;
 
 let undici: Promise<typeof import("undici")> | undefined;
 
+const waiting = new Set<() => void>();
+let beat: NodeJS.Timeout | undefined;
+
+/** All answers share one timer, as the same steps are much quicker back to back than each after a wait of its own. */
+function giveAtNextBeat(give: () => void): void {
+  if (waiting.size === 0) {
+    clearTimeout(beat);
+    beat = setTimeout(() => {
+      for (const one of [...waiting]) one();
+    }, joinMs).unref();
+  }
+  waiting.add(give);
+}
+
 /** The HTTP side of one attempt. Whatever ends it early becomes the reason of `signal`. */
 export class Wire {
   readonly signal: AbortSignal;
-  /** Once this is set, what arrives within 50 ms of a piece waits, and is the next piece. The end does not wait. */
+  /** Once this is set, what arrives within 50 ms of a piece waits for more, for 50 ms at most. The end does not wait. */
   joins = false;
   readonly #controller = new AbortController();
   readonly #headers: Record<string, string> = {
@@ -43,12 +57,12 @@ export class Wire {
     return JSON.parse(await this.#text(response));
   }
 
-  /** For an answer that is a stream. Gives its text, in pieces. */
-  async post(url: string, body: Body): Promise<AsyncIterable<string>> {
+  /** For an answer that is a stream. Gives its text to `take`, in pieces. */
+  async post(url: string, body: Body, take: (piece: string) => void): Promise<void> {
     const response = await this.#request(url, body);
     const isStream = response.statusCode < 300 && !/json|html/.test(String(response.headers["content-type"]));
     if (!isStream) throw await this.#failureOf(response);
-    return this.#pieces(response);
+    return this.#pieces(response, take);
   }
 
   close(): void {
@@ -78,53 +92,49 @@ export class Wire {
 
   async #text(response: Dispatcher.ResponseData): Promise<string> {
     let text = "";
-    for await (const piece of this.#pieces(response)) text += piece;
+    await this.#pieces(response, (piece) => (text += piece));
     return text;
   }
 
   /** Any bytes are a sign of life, a keep-alive comment too. What came before a failure is given before it. */
-  async *#pieces({ body }: Dispatcher.ResponseData): AsyncGenerator<string> {
-    const decoder = new TextDecoder();
-    const held: Buffer[] = [];
-    let [size, given, waiting] = [0, 0, false];
-    let failure: unknown;
-    let wake = () => {};
-    let pause: NodeJS.Timeout | undefined;
-    const isOver = () => this.#whole || failure !== undefined;
-    const isDue = () => size > given && (!waiting || size - given > mostJoinedBytes || isOver());
-    const changed = () => (isDue() || isOver()) && wake();
-    const pauseOver = () => {
-      waiting = false;
-      changed();
-    };
-    body.on("data", (bytes: Buffer) => {
-      this.#silence.refresh();
-      held.push(bytes);
-      size += bytes.length;
-      if (size > mostBytes) body.destroy(new ProviderFailure("garbled", `sent more than ${mostBytes / 2 ** 20} MB`));
-      changed();
+  #pieces({ body }: Dispatcher.ResponseData, take: (piece: string) => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const decoder = new TextDecoder();
+      const held: Buffer[] = [];
+      let [size, given, givenAt] = [0, 0, 0];
+      const fail = (error: unknown) => {
+        reject(error);
+        body.off("data", hold).destroy();
+      };
+      const give = () => {
+        waiting.delete(give);
+        given = size;
+        givenAt = performance.now();
+        try {
+          if (held.length > 0) take(decoder.decode(Buffer.concat(held.splice(0)), { stream: true }));
+        } catch (error) {
+          fail(error);
+        }
+      };
+      const hold = (bytes: Buffer) => {
+        this.#silence.refresh();
+        held.push(bytes);
+        size += bytes.length;
+        if (size > mostBytes) body.destroy(new ProviderFailure("garbled", `sent more than ${mostBytes / 2 ** 20} MB`));
+        else if (!this.joins || size - given > mostJoinedBytes) give();
+        else if (waiting.has(give) || performance.now() - givenAt < joinMs) giveAtNextBeat(give);
+        else give();
+      };
+      body.on("data", hold);
+      body.on("end", () => {
+        this.#whole = true;
+        give();
+        resolve();
+      });
+      body.on("error", (error) => {
+        give();
+        reject(error);
+      });
     });
-    body.on("end", () => {
-      this.#whole = true;
-      changed();
-    });
-    body.on("error", (error) => {
-      failure = error;
-      changed();
-    });
-    try {
-      for (;;) {
-        if (isDue()) {
-          given = size;
-          yield decoder.decode(Buffer.concat(held.splice(0)), { stream: true });
-          waiting = this.joins;
-          if (waiting) pause = pause?.refresh() ?? setTimeout(pauseOver, joinMs);
-        } else if (failure !== undefined) throw failure;
-        else if (this.#whole) return;
-        else await new Promise<void>((resolve) => (wake = resolve));
-      }
-    } finally {
-      clearTimeout(pause);
-    }
   }
 }

@@ -95,9 +95,12 @@ export class ReplyStream {
   }
 
   #show(blocks: readonly Block[]): Block[] {
-    const spoken = (piece: string) => [...this.#stops.push(piece)].map(({ text }) => this.#lines.push(text)).join("");
-    return blocks
-      .map(({ type, text }) => ({ type, text: type === "text" ? spoken(text) : text }))
-      .filter(({ text }) => text !== "");
+    const shown: Block[] = [];
+    for (const { type, text: whole } of blocks) {
+      let text = type === "text" ? "" : whole;
+      if (type === "text") for (const part of this.#stops.push(whole)) text += this.#lines.push(part.text);
+      if (text) shown.push({ type, text });
+    }
+    return shown;
   }
 }

@@ -4,8 +4,9 @@ import { LorelogError } from "../../domain/errors.js";
 import { addUsage, type Ceilings, type Usage } from "../../domain/generation.js";
 import { randomId } from "../../domain/random-id.js";
 import { checkedVectors } from "../../llm/embeddings.js";
-import type { Model, ModelChunk, ModelRequest } from "../../llm/model.js";
+import type { Model, ModelRequest } from "../../llm/model.js";
 import type { ConnectionChoice, Route } from "../../llm/models.js";
+import { type Read, readOf, streamOf, type Take } from "../../llm/reading.js";
 import type { Attachment } from "../decision.js";
 import { lowerCeilings, lowest } from "../generation/room.js";
 import type { Runtime } from "../runtime.js";
@@ -50,6 +51,7 @@ export async function withModel<T>(runtime: Runtime, use: ModelUse, work: (model
  * ceilings, reserves it where a budget applies, turns to the fallbacks, and notes every request for the ledger.
  */
 export class Meter implements Model {
+  readonly stream = streamOf((request, take) => this.#read(request, take));
   readonly #runtime: Runtime;
   readonly #use: ModelUse;
   readonly #account: Account;
@@ -111,7 +113,7 @@ export class Meter implements Model {
     this.#ahead = await this.#begin(route, this.#limited(route, request), this.#inputOf(request));
   }
 
-  async *stream(request: ModelRequest): AsyncGenerator<ModelChunk> {
+  async #read(request: ModelRequest, take: Take): Promise<void> {
     const input = this.#inputOf(request);
     await this.#requireRoom(input);
     for (;;) {
@@ -120,7 +122,7 @@ export class Meter implements Model {
       const tally = this.#ahead ?? (await this.#begin(route, limited, input));
       this.#ahead = undefined;
       try {
-        return yield* this.#call(route, limited, tally);
+        return await this.#call(readOf(route.model), limited, tally, take);
       } catch (error) {
         const { code = "" } = endingOf(error);
         if (tally.answered || request.signal?.aborted || finalFailures.includes(code)) throw error;
@@ -142,15 +144,15 @@ export class Meter implements Model {
     if (!embed)
       throw new LorelogError("invalid_argument", `The connection "${route.name}" makes no embeddings. Name another.`);
     let vectors: number[][] = [];
-    async function* stream(): AsyncGenerator<ModelChunk> {
-      const { model, usage, ...answer } = await (embed as Required<Model>["embed"])({ texts, signal });
-      yield { type: "receipt", model, usage };
+    const read: Read = async (_, take) => {
+      const { model, usage, ...answer } = await embed({ texts, signal });
+      take({ type: "receipt", model, usage });
       vectors = checkedVectors(answer.vectors, texts.length);
-    }
+    };
     const messages = texts.map((content) => ({ role: "user" as const, content }));
     const request = { messages, maxResponse: 0, samplers: {}, signal };
     const tally = await this.#begin(route, request, this.#inputOf(request));
-    for await (const _ of this.#call({ ...route, model: { stream } }, request, tally));
+    await this.#call(read, request, tally, () => {});
     return vectors;
   }
 
@@ -194,7 +196,7 @@ export class Meter implements Model {
     return tally;
   }
 
-  async *#call(route: Route, request: ModelRequest, tally: Tally) {
+  async #call(read: Read, request: ModelRequest, tally: Tally, take: Take): Promise<void> {
     const { signal } = request;
     // A model that ignores the signal would never let this go on.
     const unlink = onAbort(signal, () => tally.end({ outcome: "cancelled" }));
@@ -202,18 +204,17 @@ export class Meter implements Model {
       signal?.throwIfAborted();
       tally.sent();
       let filtered = false;
-      for await (const chunk of route.model.stream(request)) {
+      await read(request, (chunk) => {
         tally.add(chunk);
         filtered ||= chunk.type === "finish" && chunk.reason === "content_filter";
-        yield chunk;
-      }
+        take(chunk);
+      });
       tally.end({ outcome: "completed" });
       if (filtered && !signal?.aborted) tally.ending = { outcome: "refused", code: "model_refused" };
     } catch (error) {
       tally.end(endingOf(error));
       throw error;
     } finally {
-      tally.end({ outcome: "cancelled" });
       unlink();
     }
   }

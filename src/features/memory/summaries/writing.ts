@@ -3,6 +3,7 @@ import type { ModelRun } from "../../../domain/generation.js";
 import type { MemorySettings } from "../../../domain/memory.js";
 import { defaultReasoningMarks } from "../../../domain/reasoning.js";
 import type { Model } from "../../../llm/model.js";
+import { readModel } from "../../../llm/reading.js";
 import { loadTokenizer } from "../../../prompt/tokenizer.js";
 
 /** A summary is asked to take this share of the budget, and is cut at twice that. */
@@ -24,13 +25,13 @@ export async function writeSummary(model: Model, settings: MemorySettings, text:
   ] as const;
   const run: ModelRun = {};
   let said = "";
-  for await (const chunk of model.stream({ messages, maxResponse: most, samplers: {}, signal })) {
+  await readModel(model, { messages, maxResponse: most, samplers: {}, signal }, (chunk) => {
     if (chunk.type === "text") said += chunk.text;
     if (chunk.type === "receipt")
       Object.assign(run, { model: chunk.model ?? run.model, usage: chunk.usage ?? run.usage });
     if (chunk.type === "finish" && chunk.reason === "content_filter")
       throw new LorelogError("model_refused", "The model refused to write a summary.");
-  }
+  });
   const summary = await within(withoutReasoning(said).trim(), most);
   if (!summary.text) throw new LorelogError("model_failed", "The model's summary was empty.");
   return { ...summary, run };

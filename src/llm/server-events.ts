@@ -4,10 +4,11 @@ import { done, type Emit, type Reader } from "./protocols/protocol.js";
 import { brokenOff, ProviderFailure } from "./provider-failure.js";
 
 /** Reads a stream of server-sent events. The text of the events that came in one piece goes on as one chunk. */
-export async function* eventChunks(
-  pieces: AsyncIterable<string>,
+export async function readEvents(
+  pieces: (take: (piece: string) => void) => Promise<void>,
   read: (emit: Emit) => Reader,
-): AsyncGenerator<ModelChunk> {
+  take: Emit,
+): Promise<void> {
   const ready: ModelChunk[] = [];
   const reader = read((chunk) => {
     const last = ready.at(-1);
@@ -15,23 +16,26 @@ export async function* eventChunks(
     else ready.push(chunk);
   });
   const parser = createParser({ onEvent: ({ data }) => data && reader.take(eventOf(data)) });
+  const passOn = () => {
+    for (const chunk of ready.splice(0)) take(chunk);
+  };
   let ended = false;
   try {
-    for await (const piece of pieces) {
+    await pieces((piece) => {
       parser.feed(piece);
-      for (const chunk of ready.splice(0)) yield chunk;
-    }
+      passOn();
+    });
     // Some servers leave out the blank line after their last event. One that does not parse was cut off.
     ended = true;
     parser.feed("\n\n");
   } catch (error) {
-    yield* ready.splice(0);
     // Reading to the end keeps the socket for the next request, but a break after the reply is no loss.
     if (!reader.finished()) throw ended && error instanceof SyntaxError ? brokenOff() : error;
+  } finally {
+    passOn();
   }
-  yield* ready.splice(0);
   reader.end();
-  yield* ready;
+  passOn();
 }
 
 function eventOf(data: string): unknown {
