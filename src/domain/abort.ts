@@ -1,8 +1,22 @@
+/** A signal goes through all its listeners to add one, and the engine's has one for each of thousands of open replies. */
+const audiences = new WeakMap<AbortSignal, Audience>();
+
+class Audience extends Set<() => void> {
+  handleEvent(): void {
+    for (const listener of this) listener();
+  }
+}
+
 /** Calls back at once if the signal has aborted. Returns the way to stop listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
-  signal?.addEventListener("abort", listener, { once: true });
-  return () => signal?.removeEventListener("abort", listener);
+  if (!signal || signal.aborted) return () => {};
+  const audience = audiences.get(signal) ?? new Audience();
+  audiences.set(signal, audience.add(listener));
+  if (audience.size === 1) signal.addEventListener("abort", audience, { once: true });
+  return () => {
+    if (audience.delete(listener) && audience.size === 0) signal.removeEventListener("abort", audience);
+  };
 }
 
 /** Until it is released. `AbortSignal.any` would leave a trace of every call on the engine's long-lived signal. */

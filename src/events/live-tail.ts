@@ -94,7 +94,8 @@ export class LiveTail {
   /** Emits when a stream may have changed: at once for this engine's appends, and soon for another's. */
   changes$(stream: string): Observable<unknown> {
     const own$ = membership(this.#watchers, [stream]);
-    return merge(own$, this.#notices$({ stream }), interval(fallbackMs)).pipe(takeUntil(this.#closing$));
+    const fallback$ = this.#log.feedStalls ? interval(fallbackMs) : EMPTY;
+    return merge(own$, membership(this.#subscribers, [stream]), fallback$).pipe(takeUntil(this.#closing$));
   }
 
   async close(): Promise<void> {

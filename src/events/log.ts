@@ -75,6 +75,8 @@ export interface EventLog {
   readonly committed$: Observable<unknown>;
   /** How long a follower waits for a hint before it looks for itself. */
   readonly pollMs: number;
+  /** The feed can stay behind what a stream's own head shows, for as long as another writer takes. */
+  readonly feedStalls?: boolean;
   /** Only a log that several machines share has one. */
   readonly channel?: Channel;
   /** 16 random bytes that were made with the log, and that seal its cursors. */

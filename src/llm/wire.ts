@@ -77,7 +77,8 @@ export class Wire {
     const response = await (await undici).request(url, {
       method: "POST",
       headers: this.#headers,
-      body: JSON.stringify(body),
+      // A string would be kept beside its bytes for as long as the answer takes.
+      body: Buffer.from(JSON.stringify(body)),
       signal: this.signal,
       headersTimeout: 0,
       bodyTimeout: 0,

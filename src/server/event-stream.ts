@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { OutgoingHttpHeaders } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { isLarge, jsonBytes } from "../slicing.js";
+import { isLarge, jsonBytes, onAbort } from "../slicing.js";
 import { problemOf } from "./problem.js";
 
 export interface ServerEvent {
@@ -49,8 +49,7 @@ export async function sendEvents(
   const gone = new AbortController();
   const leave = () => gone.abort();
   response.once("close", leave);
-  until?.addEventListener("abort", leave);
-  if (until?.aborted) leave();
+  const unlink = onAbort(until, leave);
   response.writeHead(200, {
     ...(reply.getHeaders() as OutgoingHttpHeaders),
     "content-type": "text/event-stream",
@@ -80,7 +79,7 @@ export async function sendEvents(
     if (!gone.signal.aborted) response.write(frame({ event: "error", data: problemOf(error, request) }));
   } finally {
     clearInterval(heartbeat);
-    until?.removeEventListener("abort", leave);
+    unlink();
     response.off("close", leave).end();
   }
 }

@@ -1,4 +1,4 @@
-import { merge, type Observable } from "rxjs";
+import { filter, merge, type Observable } from "rxjs";
 import { workFor } from "../../domain/current-owner.js";
 import type { NewEvent } from "../../events/catalogue.js";
 import { aliasTaken } from "../../events/log.js";
@@ -61,7 +61,8 @@ export function queuedChat(runtime: Runtime, stream: Stream): Promise<ChatState>
 
 /** Emits when the chat may have been changed or erased, by any process. */
 export function chatChanges$(runtime: Runtime, stream: Stream): Observable<unknown> {
-  return Draft.of(stream)?.changes$ ?? merge(runtime.tail.changes$(stream.id), runtime.erased$);
+  const erased$ = runtime.erased$.pipe(filter((tombstones) => tombstones.some((one) => one.stream === stream.id)));
+  return Draft.of(stream)?.changes$ ?? merge(runtime.tail.changes$(stream.id), erased$);
 }
 
 export function decisionContext(runtime: Runtime, owner: string): DecisionContext {

@@ -4,10 +4,12 @@ import {
   defer,
   exhaustMap,
   filter,
+  interval,
   map,
   merge,
   type Observable,
   repeat,
+  share,
   take,
   timer,
 } from "rxjs";
@@ -16,8 +18,10 @@ import { chatChanges$, latestChat } from "../chat/command.js";
 import type { Runtime } from "../runtime.js";
 import type { GenerationRef } from "./feature.js";
 
-/** A host's clock need not keep step with the timers. */
 const longestSleepMs = 500;
+/** A host's clock need not keep step with the timers. All open generations look at it on one timer. */
+const clockChecks$ = interval(longestSleepMs).pipe(share());
+const longestTimerMs = 2 ** 31 - 1;
 
 /**
  * Emits once, when the generation has ended or expired, or its chat is gone. Another's may also lose its holder,
@@ -46,10 +50,8 @@ export function generationOver$(
     chatChanges$(runtime, stream).pipe(auditTime(0), concatMap(hasEnded)),
     isAnothers ? timer(0, longestSleepMs).pipe(exhaustMap(hasEnded)) : [],
   ).pipe(filter(Boolean));
-  const expired$ = defer(() => timer(Math.max(1, Math.min(longestSleepMs, expiresAt - runtime.clock())))).pipe(
-    repeat(),
-    filter(() => expiresAt <= runtime.clock()),
-  );
+  const due$ = defer(() => timer(Math.max(1, Math.min(longestTimerMs, expiresAt - runtime.clock())))).pipe(repeat());
+  const expired$ = merge(due$, clockChecks$).pipe(filter(() => expiresAt <= runtime.clock()));
   return merge(ended$, expired$).pipe(
     take(1),
     map(() => (stopped ? "stopped" : expiresAt <= runtime.clock() ? "expired" : "ended")),

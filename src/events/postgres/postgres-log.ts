@@ -41,6 +41,7 @@ export class PostgresLog implements EventLog {
   readonly committed$: Observable<unknown>;
   readonly channel: Channel;
   readonly pollMs = 500;
+  readonly feedStalls = true;
   readonly presence: SessionPresence;
   readonly #database: Database;
   readonly #hints: CommitHints;
