@@ -8,7 +8,6 @@ import { ApiKey } from "./api-key.js";
 import { attemptOf } from "./attempt.js";
 import type { Connection } from "./connection.js";
 import { fetchEmbeddings } from "./embeddings.js";
-import { readEvents } from "./server-events.js";
 import { type KnownModel, knownModel } from "./known-models.js";
 import type { Embedded, ModelChunk, ModelMessage, ModelRequest } from "./model.js";
 import type { Attempt, Protocol } from "./protocols/protocol.js";
@@ -17,6 +16,7 @@ import { type Provider, providers } from "./providers.js";
 import type { Take } from "./reading.js";
 import { type Lessons, learnFrom, unreported } from "./refusals.js";
 import { screen } from "./screening.js";
+import { readEvents } from "./server-events.js";
 import { Wire } from "./wire.js";
 
 const longestWaitMs = 60_000;

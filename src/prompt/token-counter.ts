@@ -89,16 +89,19 @@ export class TokenCounter {
     if (text.length < minSplitLength) return this.text(text, pacer);
     const least = Math.ceil(text.length / (this.#tokenizer.longestToken ?? text.length));
     if (least > limit && text.length > maxStepLength) return least;
-    let sum = 0;
+    let [sum, knownLength] = [0, 0];
     // Joined lore differs from turn to turn, but its lines do not.
     for (const part of partsOf(text)) {
       if (sum > limit) return sum;
       if (part === "" || part.length > maxStepLength / 2) await pacer.pause();
       const fewest = part.length > 8 * maxStepLength ? await this.#fewestIn(part, limit - sum, pacer) : 0;
       if (sum + fewest > limit) return sum + fewest;
-      sum += this.#counts.get(part) ?? (await this.#countPart(part, pacer));
+      const count = this.#counts.get(part);
+      if (count !== undefined) knownLength += part.length;
+      sum += count ?? (await this.#countPart(part, pacer));
     }
-    this.#counts.set(text, sum, pacer.stream?.id);
+    // A new mix of known lines seldom comes again, and keeping each would fill the cache.
+    if (knownLength < text.length / 2) this.#counts.set(text, sum, pacer.stream?.id);
     return sum;
   }
 
