@@ -11,6 +11,9 @@ export interface ServerEvent {
   data: unknown;
 }
 
+/** Gives a promise when the socket has no room, which must be awaited before the next event. */
+export type Send = (event: ServerEvent) => Promise<void> | undefined;
+
 /** The end of an OpenAI stream is the one `data` that is not JSON. */
 export const doneMark = Symbol("[DONE]");
 
@@ -33,13 +36,12 @@ async function* largeFrame(event: ServerEvent): AsyncGenerator<Buffer | string> 
 }
 
 /**
- * Answers with server-sent events. The next is asked for only when the socket has room, so a slow reader holds one
- * event and one socket buffer. `gone` aborts when the client leaves or `until` does. A failure is sent as an
- * `error` event.
+ * Answers with server-sent events. A slow reader holds one event and one socket buffer. `gone` aborts when the
+ * client leaves or `until` does. A failure is sent as an `error` event.
  */
 export async function sendEvents(
   reply: FastifyReply,
-  events: (gone: AbortSignal) => AsyncIterable<ServerEvent>,
+  events: (send: Send, gone: AbortSignal) => Promise<void>,
   until?: AbortSignal,
 ): Promise<void> {
   const { raw: response, request } = reply;
@@ -67,14 +69,17 @@ export async function sendEvents(
     const patience = setTimeout(() => response.destroy(), slowReaderMs);
     await once(response, "drain", { signal: gone.signal }).finally(() => clearTimeout(patience));
   };
+  const sendLarge = async (event: ServerEvent) => {
+    inFrame = true;
+    for await (const piece of largeFrame(event)) if (!response.write(piece)) await drained();
+    inFrame = false;
+  };
+  const send: Send = (event) => {
+    if (isLarge(event.data)) return sendLarge(event);
+    return response.write(frame(event)) ? undefined : drained();
+  };
   try {
-    for await (const event of events(gone.signal)) {
-      if (isLarge(event.data)) {
-        inFrame = true;
-        for await (const piece of largeFrame(event)) if (!response.write(piece)) await drained();
-        inFrame = false;
-      } else if (!response.write(frame(event))) await drained();
-    }
+    await events(send, gone.signal);
   } catch (error) {
     if (!gone.signal.aborted) response.write(frame({ event: "error", data: problemOf(error, request) }));
   } finally {

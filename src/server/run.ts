@@ -48,13 +48,13 @@ export class Run {
     if (this.#ended && !this.#has(events)) await this.result;
   }
 
-  /** Yields every step, from the first to the last. A reader that is behind gets its deltas joined. */
-  async *steps(gone: AbortSignal): AsyncGenerator<Step> {
+  /** Gives `take` every step, from the first to the last. A reader that is behind gets its deltas joined. */
+  async follow(take: (step: Step) => Promise<void> | undefined, gone: AbortSignal): Promise<void> {
     gone.addEventListener("abort", () => this.#wake());
     for (let place = 0; !gone.aborted; ) {
       const fresh = this.#steps.slice(place);
       place += fresh.length;
-      for (const step of joinDeltas(fresh)) yield step;
+      for (const step of joinDeltas(fresh)) await take(step);
       if (place < this.#steps.length) continue;
       if (this.#ended) return;
       if (!gone.aborted) await this.#change();

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Reply } from "../../index.js";
-import { doneMark, type ServerEvent } from "../event-stream.js";
+import { doneMark, type Send } from "../event-stream.js";
 import type { Run } from "../run.js";
 import { type ChatCompletion, type CompletionRequest, finishReasonOf, usageOf } from "./wire.js";
 
@@ -26,25 +26,22 @@ export function wholeAnswer(request: CompletionRequest, reply: Reply): ChatCompl
 }
 
 /** The deltas are the model's output, before regexes and macros. The finishing chunk has the final form, as `lorelog.text`. */
-export async function* streamedAnswer(
-  request: CompletionRequest,
-  run: Run,
-  gone: AbortSignal,
-): AsyncGenerator<ServerEvent> {
+export async function streamAnswer(request: CompletionRequest, run: Run, send: Send, gone: AbortSignal): Promise<void> {
   const head = { ...heading(request), object: "chat.completion.chunk" };
   const chunk = (delta: object, finish_reason: string | null = null) => ({
     ...head,
     choices: [{ index: 0, delta, logprobs: null, finish_reason }],
   });
-  yield { data: chunk({ role: "assistant", content: "" }) };
-  for await (const step of run.steps(gone)) {
-    if (step.event !== "delta") continue;
+  await send({ data: chunk({ role: "assistant", content: "" }) });
+  await run.follow((step) => {
+    if (step.event !== "delta") return undefined;
     const { type, text } = step.data;
-    yield { data: chunk(type === "think" ? { reasoning_content: text } : { content: text }) };
-  }
+    return send({ data: chunk(type === "think" ? { reasoning_content: text } : { content: text }) });
+  }, gone);
   const reply = await run.result;
   const lorelog = { text: reply.text, messageId: reply.message?.id };
-  yield { data: { ...chunk({}, finishReasonOf(reply.finishReason)), lorelog } };
-  if (request.stream_options?.include_usage) yield { data: { ...head, choices: [], usage: usageOf(reply) ?? null } };
-  yield { data: doneMark };
+  await send({ data: { ...chunk({}, finishReasonOf(reply.finishReason)), lorelog } });
+  if (request.stream_options?.include_usage)
+    await send({ data: { ...head, choices: [], usage: usageOf(reply) ?? null } });
+  await send({ data: doneMark });
 }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { LogEvent } from "../../index.js";
 import { weightOf } from "../../slicing.js";
 import type { Api } from "../api.js";
-import { type ServerEvent, sendEvents, wantsEvents } from "../event-stream.js";
+import { type Send, sendEvents, wantsEvents } from "../event-stream.js";
 import { jsonOrEvents } from "../openapi.js";
 import { type Page, pageBytes, pageQuery, pageSchema } from "../paging.js";
 import { chatOf, chatParams, wholeNumber } from "../request.js";
@@ -96,12 +96,12 @@ function follow(
   start: string | undefined,
 ): Promise<void> {
   const { streams, stopping } = reply.server.service;
-  async function* feed(end: AbortSignal): AsyncGenerator<ServerEvent> {
+  async function feed(send: Send, end: AbortSignal): Promise<void> {
     // With this id, a client that drops before the first event resumes from the same place.
-    yield { event: "ready", id: start, data: {} };
+    await send({ event: "ready", id: start, data: {} });
     for await (const event of events(end)) {
       if (end.aborted) return;
-      yield { id: idOf(event), data: event };
+      await send({ id: idOf(event), data: event });
     }
   }
   return streams.during(reply.request.caller.owner, () => sendEvents(reply, feed, stopping));

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { beginOptionsSchema, completionSchema, generationTypeSchema, idSchema, textSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
-import { type ServerEvent, sendEvents, wantsEvents } from "../event-stream.js";
+import { type Send, sendEvents, wantsEvents } from "../event-stream.js";
 import { jsonOrEvents, noContent } from "../openapi.js";
 import { chatOf, chatParams, commandHeaders, commandOptions, keyHeaders } from "../request.js";
 import { promptSchema, replySchema, searchReportSchema, time } from "../resources.js";
@@ -45,9 +45,9 @@ async function replyOf(run: Run) {
   return reply;
 }
 
-async function* eventsOf(run: Run, gone: AbortSignal): AsyncGenerator<ServerEvent> {
-  yield* run.steps(gone);
-  yield { event: "reply", data: await replyOf(run) };
+async function sendRun(run: Run, send: Send, gone: AbortSignal): Promise<void> {
+  await run.follow(send, gone);
+  await send({ event: "reply", data: await replyOf(run) });
 }
 
 export function generationRoutes(api: Api): void {
@@ -78,7 +78,7 @@ export function generationRoutes(api: Api): void {
       await streams.during(owner, async () => {
         const run = start();
         await run.reaches(["search", "started"], limits.heartbeatMs);
-        await sendEvents(reply, (gone) => eventsOf(run, gone));
+        await sendEvents(reply, (send, gone) => sendRun(run, send, gone));
       });
     },
   );
@@ -131,8 +131,8 @@ export function generationRoutes(api: Api): void {
       // An unknown id is a 404, and no stream.
       const state = await generation.state();
       if (!wantsEvents(request)) return state;
-      const follow = (gone: AbortSignal) =>
-        eventsOf(new Run((hooks) => generation.attach({ ...hooks, signal: gone })), gone);
+      const follow = (send: Send, gone: AbortSignal) =>
+        sendRun(new Run((hooks) => generation.attach({ ...hooks, signal: gone })), send, gone);
       await streams.during(request.caller.owner, () => sendEvents(reply, follow, overdue));
     },
   );

@@ -4,7 +4,7 @@ import type { AssetSummary } from "../../index.js";
 import { idSchema } from "../../schemas.js";
 import type { Api } from "../api.js";
 import { sendEvents } from "../event-stream.js";
-import { streamedAnswer, wholeAnswer } from "../openai/answer.js";
+import { streamAnswer, wholeAnswer } from "../openai/answer.js";
 import { addOnce, cardNamed, keptChat } from "../openai/kept-chat.js";
 import {
   type CompletionRequest,
@@ -79,7 +79,7 @@ export function openAiRoutes(api: Api): void {
     await streams.during(reply.request.caller.owner, async () => {
       const run = start();
       await run.reaches(["delta"], limits.heartbeatMs);
-      await sendEvents(reply, (gone) => streamedAnswer(body, run, gone));
+      await sendEvents(reply, (send, gone) => streamAnswer(body, run, send, gone));
     });
   }
 
