@@ -82,7 +82,7 @@ export interface HostApi {
   pluginConfig?: PluginConfig;
   logger: Record<"info" | "warn" | "error", (message: string) => void>;
   lifecycle?: { onDispose?: (release: () => Promise<void>) => void };
-  on<Name extends keyof Hooks>(name: Name, handler: Hooks[Name]): void;
+  on<Name extends keyof Hooks>(name: Name, handler: Hooks[Name], options?: { timeoutMs: number }): void;
   registerContextEngine(id: string, factory: (context: { workspaceDir?: string }) => ContextEngine): void;
   registerCli(
     mount: (context: { program: Command }) => Promise<void>,

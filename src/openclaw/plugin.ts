@@ -18,6 +18,9 @@ const info: ContextEngine["info"] = {
   },
 };
 
+/** The first turn loads the library. On a busy machine that can pass the host's 15 s, and the turn would lose its prompts. */
+const promptHookMs = 120_000;
+
 /** The host calls this in several copies of the plugin, and may use any part of any. So it opens nothing. */
 export function register(api: HostApi, compact: ContextEngine["compact"]): void {
   const sessions = new Sessions(api);
@@ -28,7 +31,7 @@ export function register(api: HostApi, compact: ContextEngine["compact"]): void 
     ingest: async () => ({ ingested: false }),
     compact,
   }));
-  api.on("before_prompt_build", (event, context) => sessions.hookText(event, context));
+  api.on("before_prompt_build", (event, context) => sessions.hookText(event, context), { timeoutMs: promptHookMs });
   api.on("agent_end", (event, context) => sessions.runEnded(event, context));
   api.on("reply_payload_sending", async ({ payload, sessionKey }, context) => {
     const text = await sessions.delivered(sessionKey ?? context.sessionKey, payload.text);

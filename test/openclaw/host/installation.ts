@@ -127,8 +127,8 @@ export async function newInstallation() {
         body: JSON.stringify({ model: `openclaw/${session.split(":")[1]}`, messages: [{ role: "user", content }] }),
       });
       expect(await response.text(), log).toContain("An apple.");
-      // A skipped engine, or a failure of ours, still gives a reply.
-      expect(log).not.toMatch(/degraded to "legacy"|lorelog: could not/);
+      // A skipped engine or hook, or a failure of ours, still gives a reply.
+      expect(log).not.toMatch(/degraded to "legacy"|handler from lorelog failed|lorelog: could not/);
       return model.requests[before] ?? [];
     },
 
