@@ -1,7 +1,7 @@
 // The client of the HTTP service, for browsers and Node. It imports nothing of the engine.
 import createFetchClient, { type Client as FetchClient } from "openapi-fetch";
 import type { components, operations, paths } from "./openapi.js";
-import { type Fetch, type TokenSource, withToken } from "./request.js";
+import { type Fetch, keepingRequests, type TokenSource, withToken } from "./request.js";
 import { type Patience, reconnecting } from "./stream.js";
 
 export { dataOf, ServiceError } from "./request.js";
@@ -48,7 +48,7 @@ export interface Client extends FetchClient<paths> {
 export function createClient(options: ClientOptions): Client {
   const { token, headers, fetch: send = (request) => fetch(request) } = options;
   const baseUrl = options.url.replace(/\/+$/, "");
-  const authorized = withToken(send, token);
+  const authorized = keepingRequests(withToken(send, token));
   const open = (path: string, signal: AbortSignal, more: Record<string, string> = {}, body?: GenerateBody) => {
     const all = { ...headers, ...more, accept: "text/event-stream" };
     const post = body && { method: "POST", body: JSON.stringify(body) };

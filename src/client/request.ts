@@ -31,6 +31,16 @@ export async function dataOf<Answer extends { data?: unknown; error?: unknown; r
   return data as NonNullable<Answer["data"]>;
 }
 
+/** Node's fetch stops following a request's signal once that request is collected, so it lives as long as the answer. */
+export function keepingRequests(send: Fetch): Fetch {
+  const requests = new WeakMap<object, Request>();
+  return async (request) => {
+    const response = await send(request);
+    requests.set(response.body ?? response, request);
+    return response;
+  };
+}
+
 /** Requests that are refused together share one new token, and each is sent once more. */
 export function withToken(send: Fetch, source: TokenSource | undefined): Fetch {
   if (source === undefined) return send;
@@ -48,11 +58,18 @@ export function withToken(send: Fetch, source: TokenSource | undefined): Fetch {
     if (response.status === 401) forget();
     return response;
   };
+  const attemptCopy = keepingRequests(attempt);
   return async (request) => {
     if (typeof source === "string") return attempt(request);
-    const response = await attempt(request.clone());
+    const response = await attemptCopy(copyOf(request));
     if (response.status !== 401) return response;
     await response.body?.cancel();
     return attempt(request);
   };
+}
+
+/** In Node, a clone loses its signal at the next garbage collection. Giving it one resets the other two options. */
+function copyOf(request: Request): Request {
+  const { signal, referrer, referrerPolicy } = request;
+  return new Request(request.clone(), { signal, referrer, referrerPolicy });
 }

@@ -67,7 +67,8 @@ async function* chunksOf(connect: Connect, attempt: AbortController, silenceMs: 
   }
   const messages: EventSourceMessage[] = [];
   const parser = createParser({ onEvent: (message) => messages.push(message) });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  // A host's `fetch` may not pass the signal on.
+  const reader = response.body.pipeThrough(new TextDecoderStream(), { signal: attempt.signal }).getReader();
   for (let chunk = await inTime(reader.read()); !chunk.done; chunk = await inTime(reader.read())) {
     parser.feed(chunk.value);
     yield messages.splice(0);
