@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Observable } from "rxjs";
 import { z } from "zod";
-import { onAbort } from "../domain/abort.js";
+import { anySignal, onAbort } from "../domain/abort.js";
 import { sharedOwner } from "../domain/asset.js";
 import { hasCode } from "../domain/errors.js";
 import { copyInSlices } from "../domain/sliced-json.js";
@@ -66,8 +66,7 @@ export async function* readChatEvents(
   options: Omit<FeedOptions, "after"> & { after?: number },
 ): AsyncGenerator<LogEvent> {
   const { signal, ...parsed } = parseArgument(chatOptionsSchema, options, "options");
-  const over = new AbortController();
-  const unlink = onAbort(signal, () => over.abort());
+  const over = anySignal([signal]);
   const erasures = access.runtime.erased$.subscribe((tombstones) => {
     if (tombstones.some((tombstone) => tombstone.stream === stream.id)) over.abort();
   });
@@ -75,7 +74,7 @@ export async function* readChatEvents(
     yield* chatEvents(access, stream, { ...parsed, signal: over.signal });
   } finally {
     erasures.unsubscribe();
-    unlink();
+    over.release();
   }
 }
 

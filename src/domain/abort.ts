@@ -19,14 +19,21 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   };
 }
 
-/** Until it is released. `AbortSignal.any` would leave a trace of every call on the engine's long-lived signal. */
-export function anySignal(sources: readonly (AbortSignal | undefined)[]): { signal: AbortSignal; release(): void } {
+export interface LinkedSignal {
+  signal: AbortSignal;
+  abort(reason?: unknown): void;
+  /** Stops following the sources. */
+  release(): void;
+}
+
+/** Aborts with any of the sources. `AbortSignal.any` would leave a trace of every call on the engine's long-lived signal. */
+export function anySignal(sources: readonly (AbortSignal | undefined)[]): LinkedSignal {
   const controller = new AbortController();
   const stops = sources.map((source) => onAbort(source, () => controller.abort(source?.reason)));
   const release = () => {
     for (const stop of stops) stop();
   };
-  return { signal: controller.signal, release };
+  return { signal: controller.signal, release, abort: (reason) => controller.abort(reason) };
 }
 
 /** Rejects when the signal aborts, as a host's model, tool or provider may ignore it. */

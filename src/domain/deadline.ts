@@ -8,9 +8,8 @@ export async function withDeadline<T>(
   { ms, late, outer }: { ms: number; late: () => Error; outer: readonly (AbortSignal | undefined)[] },
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(late()), ms);
-  const { signal, release } = anySignal([...outer, deadline.signal]);
+  const { signal, release, abort } = anySignal(outer);
+  const timer = setTimeout(() => abort(late()), ms);
   try {
     return await untilAborted(signal, () => work(signal));
   } finally {

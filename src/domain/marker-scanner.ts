@@ -30,7 +30,8 @@ export class MarkerScanner {
       for (const place of places) if (place.at >= 0 && place.at < from) place.at = text.indexOf(place.marker, from);
     }
     const rest = this.#hold(text.slice(from));
-    return rest ? [...parts, { text: rest, marker: false }] : parts;
+    if (rest) parts.push({ text: rest, marker: false });
+    return parts;
   }
 
   /** The text that is now certain, up to the first marker. What comes `after` that is not yet scanned. */

@@ -95,7 +95,7 @@ export class LiveTail {
   changes$(stream: string): Observable<unknown> {
     const own$ = membership(this.#watchers, [stream]);
     const fallback$ = this.#log.feedStalls ? interval(fallbackMs) : EMPTY;
-    return merge(own$, membership(this.#subscribers, [stream]), fallback$).pipe(takeUntil(this.#closing$));
+    return merge(own$, this.#notices$({ stream }), fallback$).pipe(takeUntil(this.#closing$));
   }
 
   async close(): Promise<void> {

@@ -1,24 +1,24 @@
 import { EventEmitter, on } from "node:events";
-import { anySignal, onAbort } from "../domain/abort.js";
+import { anySignal } from "../domain/abort.js";
 import type { Model, ModelChunk, ModelRequest } from "./model.js";
+import type { Emit } from "./protocols/protocol.js";
 
 /*
  * A reply has hundreds of chunks, and an async generator spends several promises on each. So our own models hand their
  * chunks on by plain calls, and `stream` is what they show to others.
  */
 
-export type Take = (chunk: ModelChunk) => void;
 /** Resolves when the answer has ended. `take` must not throw: to end an answer early, abort its request. */
-export type Read = (request: ModelRequest, take: Take) => Promise<void>;
+export type Read = (request: ModelRequest, take: Emit) => Promise<void>;
 
 const reads = new WeakMap<Model["stream"], Read>();
 
 /** The `stream` of a model that is written as a `Read`. */
 export function streamOf(read: Read): Model["stream"] {
   async function* stream(request: ModelRequest): AsyncGenerator<ModelChunk> {
-    const [answer, left] = [new EventEmitter(), new AbortController()];
+    const answer = new EventEmitter();
     const chunks = on(answer, "chunk", { close: ["end"] });
-    const { signal, release } = anySignal([request.signal, left.signal]);
+    const { signal, release, abort } = anySignal([request.signal]);
     const reading = read({ ...request, signal }, (chunk) => answer.emit("chunk", chunk));
     const end = () => answer.emit("end");
     reading.then(end, end);
@@ -26,7 +26,7 @@ export function streamOf(read: Read): Model["stream"] {
       for await (const [chunk] of chunks) yield chunk;
       await reading;
     } finally {
-      left.abort();
+      abort();
       release();
     }
   }
@@ -45,20 +45,18 @@ export function readOf(model: Model): Read {
 }
 
 /** Reads one answer. What `take` throws ends the request, and is thrown in its place. */
-export async function readModel(model: Model, request: ModelRequest, take: Take): Promise<void> {
-  const stop = new AbortController();
-  const { signal } = stop;
-  const unlink = onAbort(request.signal, () => stop.abort(request.signal?.reason));
+export async function readModel(model: Model, request: ModelRequest, take: Emit): Promise<void> {
+  const { signal, release, abort } = anySignal([request.signal]);
   try {
     await readOf(model)({ ...request, signal }, (chunk) => {
       try {
         if (!signal.aborted) take(chunk);
       } catch (error) {
-        stop.abort(error);
+        abort(error);
       }
     });
   } finally {
-    unlink();
+    release();
     signal.throwIfAborted();
   }
 }

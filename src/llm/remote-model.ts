@@ -10,10 +10,9 @@ import type { Connection } from "./connection.js";
 import { fetchEmbeddings } from "./embeddings.js";
 import { type KnownModel, knownModel } from "./known-models.js";
 import type { Embedded, ModelChunk, ModelMessage, ModelRequest } from "./model.js";
-import type { Attempt, Protocol } from "./protocols/protocol.js";
+import type { Attempt, Emit, Protocol } from "./protocols/protocol.js";
 import { brokenOff, ProviderFailure } from "./provider-failure.js";
 import { type Provider, providers } from "./providers.js";
-import type { Take } from "./reading.js";
 import { type Lessons, learnFrom, unreported } from "./refusals.js";
 import { screen } from "./screening.js";
 import { readEvents } from "./server-events.js";
@@ -61,7 +60,7 @@ export class RemoteModel {
   }
 
   /** `ownKey` is a user's, in place of the connection's. */
-  async read(given: ModelRequest, take: Take, ownKey?: string): Promise<void> {
+  async read(given: ModelRequest, take: Emit, ownKey?: string): Promise<void> {
     const connection = this.#connection;
     checkFormat(connection, given);
     const key = new ApiKey(connection, this.#env, ownKey);
@@ -154,7 +153,7 @@ export class RemoteModel {
     return learnFrom(kind === "overflow" ? "context" : quote, lessons, (tried) => bodyWith(tried) !== sent);
   }
 
-  async #send(protocol: Protocol, attempt: Attempt, key: ApiKey, { signal, samplers }: ModelRequest, take: Take) {
+  async #send(protocol: Protocol, attempt: Attempt, key: ApiKey, { signal, samplers }: ModelRequest, take: Emit) {
     const [provider, connection] = [this.#provider, this.#connection];
     const plain = protocol.body(attempt);
     const body = (connection.cache !== "off" && protocol.withCacheMarks?.(plain)) || plain;

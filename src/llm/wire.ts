@@ -1,5 +1,5 @@
 import type { Dispatcher } from "undici";
-import { onAbort } from "../domain/abort.js";
+import { anySignal, type LinkedSignal } from "../domain/abort.js";
 import type { Body } from "./protocols/protocol.js";
 import { ProviderFailure } from "./provider-failure.js";
 
@@ -29,7 +29,7 @@ export class Wire {
   readonly signal: AbortSignal;
   /** Once this is set, what arrives within 50 ms of a piece waits for more, for 50 ms at most. The end does not wait. */
   joins = false;
-  readonly #controller = new AbortController();
+  readonly #link: LinkedSignal;
   readonly #headers: Record<string, string> = {
     "content-type": "application/json",
     accept: "*/*",
@@ -37,17 +37,16 @@ export class Wire {
     "user-agent": "lorelog",
   };
   readonly #silence: NodeJS.Timeout;
-  readonly #stopListening: () => void;
   #whole = false;
 
   constructor(headers: Record<string, string>, timeoutMs: number, caller?: AbortSignal) {
     caller?.throwIfAborted();
-    this.signal = this.#controller.signal;
+    this.#link = anySignal([caller]);
+    this.signal = this.#link.signal;
     for (const [name, value] of Object.entries(headers)) this.#headers[name.toLowerCase()] = value;
 
     const silent = () => new ProviderFailure("silent", `sent nothing for ${timeoutMs / 1000} s`);
-    this.#silence = setTimeout(() => this.#controller.abort(silent()), timeoutMs);
-    this.#stopListening = onAbort(caller, () => this.#controller.abort(caller?.reason));
+    this.#silence = setTimeout(() => this.#link.abort(silent()), timeoutMs);
   }
 
   /** For an answer that is one JSON value. */
@@ -67,8 +66,8 @@ export class Wire {
 
   close(): void {
     clearTimeout(this.#silence);
-    this.#stopListening();
-    if (!this.#whole) this.#controller.abort();
+    this.#link.release();
+    if (!this.#whole) this.#link.abort();
   }
 
   /** It follows no redirect, which would carry the key elsewhere. `fetch` would cost more for each chunk than all else. */

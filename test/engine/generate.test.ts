@@ -115,6 +115,29 @@ describe("a running model call", () => {
     expect(await chat.generation(id).state()).toMatchObject({ status: "failed", code: "model_timeout" });
   });
 
+  test("stops when the host's clock jumps past its expiry", async () => {
+    const { model, speaking } = slowModel();
+    let now = Date.now();
+    const { chat } = await sharedChat({ model, clock: () => now });
+    const outcome = chat.generate({ timeoutMs: 600_000 }).catch((error) => error);
+    await speaking();
+    now += 600_000;
+    expect(await outcome).toMatchObject({ code: "model_timeout" });
+  });
+
+  test("stops when its chat is purged, while a fork's goes on", async () => {
+    const { model, signals, release } = slowModel();
+    const { engine, chat } = await sharedChat({ model });
+    const fork = await chat.fork();
+    const [outcome, other] = [chat.generate().catch((error) => error), fork.generate()];
+    await vi.waitUntil(() => signals.length === 2, 20_000);
+    await engine.operations.purge({ chat: chat.id });
+    expect(await outcome).toMatchObject({ code: "generation_ended" });
+    expect(signals.filter((signal) => signal?.aborted)).toHaveLength(1);
+    release();
+    expect((await other).text).toBe("Well met.");
+  });
+
   test("is cancelled when the engine closes, which frees the chat", async () => {
     const { model, speaking } = slowModel();
     const { engine, chat, elsewhere } = await sharedChat({ model });

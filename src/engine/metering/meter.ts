@@ -6,7 +6,8 @@ import { randomId } from "../../domain/random-id.js";
 import { checkedVectors } from "../../llm/embeddings.js";
 import type { Model, ModelRequest } from "../../llm/model.js";
 import type { ConnectionChoice, Route } from "../../llm/models.js";
-import { type Read, readOf, streamOf, type Take } from "../../llm/reading.js";
+import type { Emit } from "../../llm/protocols/protocol.js";
+import { type Read, readOf, streamOf } from "../../llm/reading.js";
 import type { Attachment } from "../decision.js";
 import { lowerCeilings, lowest } from "../generation/room.js";
 import type { Runtime } from "../runtime.js";
@@ -113,7 +114,7 @@ export class Meter implements Model {
     this.#ahead = await this.#begin(route, this.#limited(route, request), this.#inputOf(request));
   }
 
-  async #read(request: ModelRequest, take: Take): Promise<void> {
+  async #read(request: ModelRequest, take: Emit): Promise<void> {
     const input = this.#inputOf(request);
     await this.#requireRoom(input);
     for (;;) {
@@ -196,7 +197,7 @@ export class Meter implements Model {
     return tally;
   }
 
-  async #call(read: Read, request: ModelRequest, tally: Tally, take: Take): Promise<void> {
+  async #call(read: Read, request: ModelRequest, tally: Tally, take: Emit): Promise<void> {
     const { signal } = request;
     // A model that ignores the signal would never let this go on.
     const unlink = onAbort(signal, () => tally.end({ outcome: "cancelled" }));

@@ -96,10 +96,9 @@ export class Embeddings {
   async #fetch({ stream, id, signal: caller }: Turn, state: ChatState, texts: Map<string, string>): Promise<undefined> {
     const runtime = this.#runtime;
     const connection = settingsOf(state.setup).memory.embeddings;
-    const overdue = new AbortController();
+    const { signal, release, abort } = anySignal([caller, runtime.closing]);
     const late = () => new LorelogError("model_timeout", `The model took more than ${timeoutMs / 1000} s.`);
-    const timer = setTimeout(() => overdue.abort(late()), timeoutMs);
-    const { signal, release } = anySignal([caller, runtime.closing, overdue.signal]);
+    const timer = setTimeout(() => abort(late()), timeoutMs);
     try {
       const use = { owner: stream.owner, purpose: "embedding", generationId: id, connection, stored: true };
       const numbers = await withModel(runtime, use, (meter) =>

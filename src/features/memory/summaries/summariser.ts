@@ -93,10 +93,9 @@ export class Summariser {
 
   async #write({ stream, setup }: ChatState, id: string, job: Job, opening: Promise<Meter>) {
     const runtime = this.#runtime;
-    const overdue = new AbortController();
+    const { signal, release, abort } = anySignal([runtime.closing]);
     const late = () => new LorelogError("model_timeout", `The model took more than ${timeoutMs / 1000} s.`);
-    const timer = setTimeout(() => overdue.abort(late()), timeoutMs);
-    const { signal, release } = anySignal([runtime.closing, overdue.signal]);
+    const timer = setTimeout(() => abort(late()), timeoutMs);
     const meter = await opening.catch(() => undefined);
     try {
       const answer = await untilAborted(signal, async () =>
