@@ -10,6 +10,7 @@ import { type ClientOptions, createClient } from "../../src/client/index.js";
 
 setFlagsFromString("--expose-gc");
 const gc: () => void = runInNewContext("gc");
+setFlagsFromString("--no-expose-gc");
 
 async function collectGarbage(): Promise<void> {
   // A weak reference holds until the task that made it has ended.
