@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { inspect } from "node:util";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { compactDataDir, openEngine } from "../../src/index.js";
 import { appearance, filesHolding, markedChat } from "../features/operations/stores.js";
 import { lorelog } from "../support/cli.js";
@@ -86,6 +86,9 @@ test("a node holds only the chats that it is asked for, and its directory may be
 
 test("a turn takes six round trips, however many assets the chat uses", async () => {
   const relay = await testRelay(await testDatabase());
+  // The background's polls would fall among the turn's trips now and then.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
   const engine = await testEngine({ log: relay.url });
   const chat = await markedChat(
     engine.as("ann"),
@@ -96,9 +99,7 @@ test("a turn takes six round trips, however many assets the chat uses", async ()
   relay.trips.length = 0;
   await chat.addMessage({ text: "Hello" });
   await reply(chat);
-  expect(relay.trips.filter((name) => name !== "tombstones").join(" ")).toBe(
-    "lookUp append lookUp append lookUp append",
-  );
+  expect(relay.trips.join(" ")).toBe("lookUp append lookUp append lookUp append");
 });
 
 test("while the database is away, /readyz fails and writes are refused as retryable; then all goes on", async () => {
