@@ -1,4 +1,4 @@
-import { anySignal, untilAborted } from "../../../domain/abort.js";
+import { withDeadline } from "../../../domain/deadline.js";
 import { LorelogError } from "../../../domain/errors.js";
 import { randomId } from "../../../domain/random-id.js";
 import { changeChat, latestChat } from "../../../engine/chat/command.js";
@@ -93,12 +93,10 @@ export class Summariser {
 
   async #write({ stream, setup }: ChatState, id: string, job: Job, opening: Promise<Meter>) {
     const runtime = this.#runtime;
-    const { signal, release, abort } = anySignal([runtime.closing]);
     const late = () => new LorelogError("model_timeout", `The model took more than ${timeoutMs / 1000} s.`);
-    const timer = setTimeout(() => abort(late()), timeoutMs);
     const meter = await opening.catch(() => undefined);
     try {
-      const answer = await untilAborted(signal, async () =>
+      const answer = await withDeadline({ ms: timeoutMs, late, outer: [runtime.closing] }, async (signal) =>
         writeSummary(await opening, settingsOf(setup).memory, job.text, signal),
       ).catch((error: unknown) => ({ error }));
       const attachment = await meter?.finish();
@@ -118,8 +116,6 @@ export class Summariser {
       if ("error" in answer) return "none";
       return decision?.events[0]?.type === "memory.summarised" ? "stored" : "outdated";
     } finally {
-      clearTimeout(timer);
-      release();
       await meter?.close();
     }
   }
